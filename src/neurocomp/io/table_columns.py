@@ -1,0 +1,76 @@
+"""Column names: finding the one that a user means, and telling identifiers from measurements."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_THING = (
+    "row|line|record|case|sample|serial|seq|obs|item|order|account|customer|client|user|patient"
+    "|subject|participant|student|employee|passenger|product|station|phone|zip|post|postal"
+)
+_TELLING_NAMES = {
+    "an identifier": (
+        rf"(.* )?(id|uid|uuid)|id .*|({_THING}) ?(id|no|nr|num|number|index|code|#)"
+        r"|index|idx|row|row ?names?|no|nr|#|key|code|zip|unnamed \d+"
+    ),
+    "a rank": "rank|ranking",
+    "a date": "(.* )?(date|timestamp)",
+}
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#").split())
+
+
+def listed(names: Sequence[str], limit: int = 12) -> str:
+    """Join names for a message, cutting a long list short."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def match_columns(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Find each wanted name: exactly, or else whatever its letter case and spacing."""
+    exact = set(names)
+    folded: dict[str, list[str]] = {}
+    for name in names:
+        folded.setdefault(_fold(name), []).append(name)
+    matches = [[name] if name in exact else folded.get(_fold(name), []) for name in wanted]
+
+    unknown = [name for name, found in zip(wanted, matches, strict=True) if len(found) != 1]
+    if unknown:
+        close = difflib.get_close_matches(unknown[0], names, 1) if len(unknown) == 1 else []
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        raise ValueError(
+            f"no column is named {listed([repr(name) for name in unknown])}{hint}; "
+            f"the columns are {listed(names)}"
+        )
+    return [found[0] for found in matches]
+
+
+def why_named_apart(name: str) -> str | None:
+    """Say what a column's name suggests that it holds, if that is no measurement."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+    kinds = (kind for kind, pattern in _TELLING_NAMES.items() if re.fullmatch(pattern, words))
+    return next((f"named like {kind}" for kind in kinds), None)
+
+
+def why_identifier(name: str, values: NDArray[np.float64], is_first: bool) -> str | None:
+    """Say why a numeric column seems to name its rows, or return None if it measures them."""
+    if np.any(values > np.floor(values)):
+        return None
+    if reason := why_named_apart(name):
+        return reason
+    n_rows, low = len(values), values.min()
+    if n_rows >= 4 and values.max() == low + n_rows - 1:
+        # In a short table a small count may well take each value once by chance.
+        in_order = values if n_rows < 20 else np.sort(values)
+        if (is_first or low in (0, 1)) and np.all(np.diff(in_order) == 1):
+            return "a row number"
+    if is_first and n_rows >= 20 and np.all(values[1:] > values[:-1]):
+        return "rises on every row, like a row number"
+    return None
