@@ -1,0 +1,62 @@
+"""Compile the one kernel source once per instruction set and float type."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCE = Path("src/neurocomp/_ext")
+GENERATED = Path("build/cython")
+PLATFORM = sysconfig.get_platform()
+MSVC = PLATFORM.startswith("win")
+
+COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"]
+INSTRUCTION_SETS = {"baseline": []}
+if PLATFORM.endswith("x86_64"):
+    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
+    INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
+
+
+def extension(name, source, flags=(), macros=()):
+    return Extension(
+        f"neurocomp._ext.{name}",
+        [str(source)],
+        include_dirs=[str(SOURCE)],
+        depends=[str(header) for header in SOURCE.glob("*.h")],
+        define_macros=list(macros),
+        extra_compile_args=[*COMMON_FLAGS, *flags],
+        libraries=[] if MSVC else ["m"],
+    )
+
+
+def kernels(instruction_set, bits):
+    # Cython names a module after its file, so each build gets a one-line file of its own.
+    name = f"{instruction_set}_float{bits}"
+    source = GENERATED / f"{name}.pyx"
+    if not source.exists():
+        GENERATED.mkdir(parents=True, exist_ok=True)
+        source.write_text('include "kernels.pxi"\n')
+    return extension(name, source, INSTRUCTION_SETS[instruction_set], [("REAL_BITS", str(bits))])
+
+
+setup(
+    ext_modules=cythonize(
+        [
+            extension("cpu", SOURCE / "cpu.pyx"),
+            *(kernels(name, bits) for name in INSTRUCTION_SETS for bits in (32, 64)),
+        ],
+        build_dir="build/c",
+        include_path=[str(SOURCE)],
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "boundscheck": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "wraparound": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

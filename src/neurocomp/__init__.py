@@ -1,0 +1,60 @@
+"""Fast, exact self-organizing and competitive neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from neurocomp._ext import instruction_set
+    from neurocomp.core.codebook import Codebook
+    from neurocomp.core.lattice import Lattice
+    from neurocomp.errors import DivergenceError, ModelFileError, PluginError
+    from neurocomp.io.models import load, save
+    from neurocomp.io.tables import read_table
+    from neurocomp.networks.som import SOM
+    from neurocomp.registry import hookimpl, register, unregister
+
+__all__ = [
+    "SOM",
+    "Codebook",
+    "DivergenceError",
+    "Lattice",
+    "ModelFileError",
+    "PluginError",
+    "hookimpl",
+    "instruction_set",
+    "load",
+    "read_table",
+    "register",
+    "save",
+    "unregister",
+]
+
+# Names are imported on first use, so that a lookup service never pays for scikit-learn.
+_MODULES = {
+    "_ext": ["instruction_set"],
+    "core.codebook": ["Codebook"],
+    "core.lattice": ["Lattice"],
+    "errors": ["DivergenceError", "ModelFileError", "PluginError"],
+    "io.models": ["load", "save"],
+    "io.tables": ["read_table"],
+    "networks.som": ["SOM"],
+    "registry": ["hookimpl", "register", "unregister"],
+}
+_SUBPACKAGES = ["analysis", "plot", "registry"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBPACKAGES:
+            return import_module(f"{__name__}.{name}")
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES, "__version__"]

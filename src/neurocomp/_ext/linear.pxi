@@ -1,0 +1,119 @@
+# Matrix products that skip zeros. BLAS is avoided because its idle threads spin on the cores that
+# the next search needs, and because its sums depend on its thread count.
+
+cdef inline Py_ssize_t list_columns(
+    const real** rows, Py_ssize_t start, Py_ssize_t stop, int32_t* columns
+) noexcept nogil:
+    """List the columns from `start` to `stop` in which any of ROWS rows is not zero."""
+    cdef Py_ssize_t first, r, count = 0
+    cdef int n
+    cdef vr largest
+    for first from start <= first < stop by LANES:
+        n, largest = <int>min(LANES, stop - first), vr_all(0)
+        for r in range(ROWS):
+            largest = vr_max(largest, vr_abs(load_part(rows[r] + first, n)))
+        count += list_bits(~vr_at_most(largest, vr_all(0)), first, n, columns + count)
+    return count
+
+
+cdef inline Py_ssize_t list_bits(
+    unsigned bits, Py_ssize_t first, int n, int32_t* columns
+) noexcept nogil:
+    cdef Py_ssize_t lane, count = 0
+    if bits & ((1 << n) - 1):
+        for lane in range(n):
+            columns[count] = <int32_t>(first + lane)
+            count += bits >> lane & 1
+    return count
+
+
+cdef inline vr load_part(const real* p, int n) noexcept nogil:
+    return vr_load(p) if n == LANES else vr_load_some(p, n)
+
+
+cdef inline void combine_strip(
+    const real** rows, const int32_t* columns, Py_ssize_t count, const real* b, Py_ssize_t width,
+    real* out, Py_ssize_t n_rows, int n,
+) noexcept nogil:
+    cdef vr totals[ROWS]
+    cdef vr strip
+    cdef Py_ssize_t i, r, column
+    for r in range(ROWS):
+        totals[r] = vr_all(0)
+    for i in range(count):
+        column = columns[i]
+        strip = load_part(b + column * width, n)
+        for r in range(ROWS):
+            totals[r] = vr_fma(vr_all(rows[r][column]), strip, totals[r])
+    for r in range(ROWS):
+        if r < n_rows and n == LANES:
+            vr_store(out + r * width, totals[r])
+        elif r < n_rows:
+            vr_store_some(out + r * width, totals[r], n)
+
+
+cdef void combine(
+    const real** rows, const int32_t* columns, Py_ssize_t count, const real* b, Py_ssize_t width,
+    real* out, Py_ssize_t n_rows,
+) noexcept nogil:
+    """out[r] = sum over the listed columns c of rows[r][c] * b[c], for r below n_rows."""
+    cdef Py_ssize_t f, whole = width // LANES * LANES
+    for f from 0 <= f < whole by LANES:
+        combine_strip(rows, columns, count, b + f, width, out + f, n_rows, LANES)
+    if whole < width:
+        combine_strip(
+            rows, columns, count, b + whole, width, out + whole, n_rows, <int>(width - whole)
+        )
+
+
+def multiply(
+    const real[:, :, ::view.contiguous] a, const real[:, :, ::1] b, real[:, :, ::1] out,
+    Py_ssize_t start, Py_ssize_t stop,
+):
+    """out[i] = a[i % len(a)] @ b[i], for the rows from `start` to `stop` of the stacked result."""
+    cdef Arena arena = Arena()
+    cdef int32_t* columns = <int32_t*>arena.take(a.shape[2], sizeof(int32_t))
+    cdef const real* rows[ROWS]
+    cdef Py_ssize_t i, row, r, n, count, height = a.shape[1]
+    with nogil:
+        while start < stop:
+            i, row = start // height, start % height
+            n = min(ROWS, height - row, stop - start)
+            for r in range(ROWS):
+                rows[r] = &a[i % a.shape[0], row + min(r, n - 1), 0]
+            count = list_columns(rows, 0, a.shape[2], columns)
+            combine(rows, columns, count, &b[i, 0, 0], b.shape[2], &out[i, row, 0], n)
+            start += n
+
+
+cdef inline double dot_doubles(const double* a, const double* b, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t f, whole = d // 8 * 8
+    cdef vd total = vd_mul(vd_load_some(a + whole, d % 8), vd_load_some(b + whole, d % 8))
+    for f in range(0, whole, 8):
+        total = vd_fma(vd_load(a + f), vd_load(b + f), total)
+    return vd_sum(total)
+
+
+def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
+    """Gram-Schmidt on the rows from `start` on. A row that adds no direction becomes zero."""
+    cdef Py_ssize_t i, j, f, d = rows.shape[1]
+    cdef double* row
+    cdef const double* earlier
+    cdef double along, length, before
+    cdef int _pass
+    with nogil:
+        for i in range(start, rows.shape[0]):
+            row = &rows[i, 0]
+            before = length = dot_doubles(row, row, d)
+            for _pass in range(2):  # the second pass removes what rounding left in the first
+                for j in range(i):
+                    earlier = &rows[j, 0]
+                    along = dot_doubles(row, earlier, d)
+                    for f in range(d):
+                        row[f] -= along * earlier[f]
+                length = dot_doubles(row, row, d)
+                if length > 1e-4 * before:
+                    break
+            along = 1 / sqrt(length) if length > 1e-20 * before + 1e-280 else 0
+            for f in range(d):
+                row[f] *= along

@@ -1,0 +1,119 @@
+# Passes over rows. Sums are float64 whatever the rows are.
+
+def widen_range(const real[:, ::1] rows, real[::1] low, real[::1] high):
+    """Stretch each column's range over the rows; return whether they are all finite."""
+    cdef Py_ssize_t block, row, f, d = rows.shape[1], step = max(16, 4096 // d)
+    cdef int n
+    cdef vr x, lowest, highest, poison = vr_all(0)
+    with nogil:
+        block = 0
+        while block < rows.shape[0]:
+            for f from 0 <= f < d by LANES:
+                n = <int>min(LANES, d - f)
+                lowest, highest = vr_load_some(&low[f], n), vr_load_some(&high[f], n)
+                for row in range(block, min(block + step, rows.shape[0])):
+                    x = load_part(&rows[row, f], n)
+                    lowest, highest = vr_min(x, lowest), vr_max(x, highest)
+                    poison = vr_add(poison, vr_sub(x, x))
+                vr_store_some(&low[f], lowest, n)
+                vr_store_some(&high[f], highest, n)
+            block += step
+    return vr_sum(poison) == 0
+
+
+def add_moments(
+    const real[:, ::1] rows, const double[::1] weights, const double[::1] centre,
+    const double[::1] factors, double[:, ::1] moments,
+):
+    """Add the weighted sums of (rows - centre) * factors and of its square to `moments`."""
+    cdef Py_ssize_t row, f, d = rows.shape[1]
+    cdef double weight, y
+    with nogil:
+        for row in range(rows.shape[0]):
+            weight = 1 if weights is None else weights[row]
+            for f in range(d):
+                y = (rows[row, f] - centre[f]) * factors[f]
+                moments[0, f] += weight * y
+                moments[1, f] += weight * y * y
+
+
+def add_to_units(
+    const real[:, ::1] rows, const double[::1] weights, const Py_ssize_t[::1] units,
+    double[:, ::1] sums,
+):
+    """Add each weighted row, followed by its weight, to its unit's row of `sums`.
+
+    `sums` has the features plus one, rounded up to a multiple of 8, as its columns.
+    """
+    cdef Py_ssize_t row, f, d = rows.shape[1], whole = d // 8 * 8
+    cdef double one_hot[8]
+    cdef double* total
+    cdef const real* x
+    cdef vd weight, last
+    for f in range(8):
+        one_hot[f] = f == d % 8
+    with nogil:
+        for row in range(rows.shape[0]):
+            x, total = &rows[row, 0], &sums[units[row], 0]
+            weight = vd_all(1 if weights is None else weights[row])
+            for f in range(0, whole, 8):
+                vd_store(total + f, vd_fma(weight, vd_load_reals(x + f), vd_load(total + f)))
+            last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
+            vd_store(total + whole, vd_fma(weight, last, vd_load(total + whole)))
+
+
+def move_to_means(
+    const double[:, ::1] sums, const double[::1] low, const double[::1] high, real[:, ::1] weights
+):
+    """Move each unit to its sum over its mass, the column after the features, if it has mass.
+
+    A mean lies in the rows' range, so clipping to that only undoes rounding.
+    """
+    cdef Py_ssize_t unit, f, d = weights.shape[1]
+    cdef double mass
+    with nogil:
+        for unit in range(weights.shape[0]):
+            mass = sums[unit, d]
+            if mass > 1e-100:  # below this, the sums may have underflowed
+                for f in range(d):
+                    weights[unit, f] = <real>min(max(sums[unit, f] / mass, low[f]), high[f])
+
+
+def to_directions(const real[:, ::1] rows, const double[::1] factors, double[:, ::1] out):
+    """Write the scaled rows at length 1 into the first columns of `out`; count the zero rows."""
+    cdef Py_ssize_t row, f, d = rows.shape[1], n_zero = 0
+    cdef const real* x
+    cdef double length, largest, gain
+    with nogil:
+        for row in range(rows.shape[0]):
+            x, gain = &rows[row, 0], 1
+            length = scale_row(x, &factors[0], gain, d, NULL)
+            if not 1e-200 < length < 1e200:
+                largest = 0
+                for f in range(d):
+                    largest = max(largest, fabs(x[f] * factors[f]))
+                gain = gain_for(largest)
+                length = scale_row(x, &factors[0], gain, d, NULL)
+            n_zero += length == 0
+            scale_row(x, &factors[0], gain / sqrt(length) if length else 0, d, &out[row, 0])
+    return n_zero
+
+
+cdef inline double scale_row(
+    const real* x, const double* factors, double gain, Py_ssize_t d, double* out
+) noexcept nogil:
+    """The squared length of x * factors * gain, which is also stored if there is an `out`."""
+    cdef Py_ssize_t f, whole = d // 8 * 8
+    cdef vd y, total = vd_all(0)
+    for f in range(0, whole, 8):
+        y = vd_mul(vd_mul(vd_load_reals(x + f), vd_load(factors + f)), vd_all(gain))
+        total = vd_fma(y, y, total)
+        if out != NULL:
+            vd_store(out + f, y)
+    if whole < d:
+        y = vd_mul(vd_load_some_reals(x + whole, d % 8), vd_load_some(factors + whole, d % 8))
+        y = vd_mul(y, vd_all(gain))
+        total = vd_fma(y, y, total)
+        if out != NULL:
+            vd_store_some(out + whole, y, d % 8)
+    return vd_sum(total)

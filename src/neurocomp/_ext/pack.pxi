@@ -1,0 +1,93 @@
+# The operations of pack.h that the kernels use.
+
+cdef extern from "pack.h" nogil:
+    ctypedef double real  # float or double, by the build
+    enum:
+        REAL_BITS
+        LANES "REAL_LANES"
+        ROWS
+
+    int lowest_bit(unsigned long long bits)
+
+    ctypedef struct vf:
+        pass
+    const float* vf_numbers  # 0, 1, 2, ...
+    vf vf_all(float x)
+    vf vf_load(const float* p)
+    void vf_store(float* p, vf a)
+    vf vf_add(vf a, vf b)
+    vf vf_sub(vf a, vf b)
+    vf vf_mul(vf a, vf b)
+    vf vf_fma(vf a, vf b, vf c)  # a * b + c
+    vf vf_min(vf a, vf b)
+    vf vf_max(vf a, vf b)
+    vf vf_abs(vf a)
+    vf vf_if_less(vf a, vf b, vf then, vf otherwise)
+    unsigned vf_at_most(vf a, vf b)  # a bit for each lane in which a <= b
+    float vf_least(vf a)
+    float vf_sum(vf a)
+
+    ctypedef struct vd:
+        pass
+    vd vd_all(double x)
+    vd vd_load(const double* p)
+    vd vd_load_some(const double* p, int n)  # the other lanes are 0
+    vd vd_load_reals(const real* p)
+    vd vd_load_some_reals(const real* p, int n)
+    void vd_store(double* p, vd a)
+    void vd_store_some(double* p, vd a, int n)
+    void vd_store_floats(float* p, vd a)
+    vd vd_add(vd a, vd b)
+    vd vd_sub(vd a, vd b)
+    vd vd_mul(vd a, vd b)
+    vd vd_fma(vd a, vd b, vd c)
+    double vd_sum(vd a)
+
+    ctypedef struct vr:
+        pass
+    const real* vr_numbers
+    vr vr_all(real x)
+    vr vr_load(const real* p)
+    vr vr_load_some(const real* p, int n)
+    void vr_store(real* p, vr a)
+    void vr_store_some(real* p, vr a, int n)
+    vr vr_add(vr a, vr b)
+    vr vr_sub(vr a, vr b)
+    vr vr_mul(vr a, vr b)
+    vr vr_div(vr a, vr b)
+    vr vr_fma(vr a, vr b, vr c)
+    vr vr_min(vr a, vr b)
+    vr vr_max(vr a, vr b)
+    vr vr_abs(vr a)
+    vr vr_sqrt(vr a)
+    vr vr_if_less(vr a, vr b, vr then, vr otherwise)
+    unsigned vr_at_most(vr a, vr b)
+    real vr_least(vr a)
+    real vr_sum(vr a)
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t multiple) noexcept nogil:
+    return (n + multiple - 1) // multiple * multiple
+
+
+@cython.final
+cdef class Arena:
+    """Zeroed buffers, aligned to a pack, that live as long as this object."""
+
+    cdef void* newest  # each buffer starts with the address of the one before
+
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        # One spare pack at the end lets a loop round its length up.
+        cdef void** buffer = <void**>calloc(count * size + 192, 1)
+        if buffer == NULL:
+            raise MemoryError(f"Could not allocate {count * size:,} bytes.")
+        buffer[0] = self.newest
+        self.newest = buffer
+        return <void*>((<size_t>(buffer + 1) + 63) & ~<size_t>63)
+
+    def __dealloc__(self):
+        cdef void* buffer
+        while self.newest != NULL:
+            buffer = self.newest
+            self.newest = (<void**>buffer)[0]
+            free(buffer)

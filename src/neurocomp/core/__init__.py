@@ -1,0 +1,1 @@
+"""Codebooks, lattices and the training drivers. Importing these needs only NumPy."""

@@ -1,0 +1,162 @@
+"""The .ncz container: a zip of one JSON document and the .npy arrays that it names.
+
+docs/model-files.md describes the format. Reading runs no code from the file.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib import format as npy
+
+from neurocomp.core.checks import Array
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.files import replacing
+from neurocomp.core.lattice import Lattice
+from neurocomp.errors import ModelFileError
+
+FORMAT_VERSION = 1
+DOCUMENT = "model.json"
+LARGEST_DOCUMENT = 1 << 26
+LARGEST_EXPANSION = 100  # of a large file that another program has compressed
+
+Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class UnsavedFunction:
+    """Stands where a model had a Python function as a parameter, since files hold no code."""
+
+    name: str
+
+    def __call__(self, *arguments: Any) -> NoReturn:
+        raise ValueError(
+            f"The function {self.name!r} was not saved with the model. To train further, pass it "
+            "again with set_params."
+        )
+
+
+def write(path: Path, document: dict[str, Any]) -> None:
+    arrays: dict[str, Array] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list):
+            return [encode(item) for item in value]
+        if isinstance(value, tuple):
+            return {"tuple": encode(list(value))}
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {"dict": {key: encode(item) for key, item in value.items()}}
+        if isinstance(value, Codebook):
+            return {"codebook": encode(value.__getstate__())}
+        if isinstance(value, Lattice):
+            return {"lattice": encode(value.recipe)}
+        if callable(value):
+            name = value.name if isinstance(value, UnsavedFunction) else type(value).__name__
+            return {"function": getattr(value, "__name__", name)}
+        if not hasattr(value, "__array__"):
+            raise TypeError(f"A model file cannot hold a {type(value).__name__}.")
+        if (array := np.asarray(value)).dtype == object:
+            return {"objects": encode(array.tolist())}
+        arrays[name := f"{len(arrays)}.npy"] = array
+        return {"array": name}
+
+    encoded = {key: encode(value) for key, value in document.items()}
+    text = json.dumps({"format": FORMAT_VERSION, **encoded}, indent=1)
+    if len(text) > LARGEST_DOCUMENT:
+        raise ValueError(f"The model's names and labels exceed {LARGEST_DOCUMENT:,} bytes.")
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                npy.write_array(member, array, allow_pickle=False)
+
+
+class Reader:
+    """An open model file. `document` is its JSON, whose values `decode` brings to life."""
+
+    def __init__(self, archive: zipfile.ZipFile, file_size: int) -> None:
+        self.archive = archive
+        self.allowance = LARGEST_DOCUMENT + LARGEST_EXPANSION * file_size
+        if archive.getinfo(DOCUMENT).file_size > LARGEST_DOCUMENT:
+            raise ValueError(f"its {DOCUMENT} is larger than {LARGEST_DOCUMENT:,} bytes")
+        with archive.open(DOCUMENT) as member:
+            self.document = json.loads(member.read(LARGEST_DOCUMENT))
+        if (version := self.document["format"]) > FORMAT_VERSION:
+            raise ValueError(
+                f"it has format version {version}, from a newer neurocomp; this one reads up to "
+                f"version {FORMAT_VERSION}"
+            )
+
+    def decode(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        ((tag, content),) = value.items()
+        match tag:
+            case "float":
+                return float(content)
+            case "tuple":
+                return tuple(self.decode(content))
+            case "dict":
+                return {key: self.decode(item) for key, item in content.items()}
+            case "codebook":
+                return Codebook(**self.decode(content))
+            case "lattice":
+                return Lattice.from_recipe(self.decode(content))
+            case "function":
+                return UnsavedFunction(content)
+            case "objects":
+                return np.array(self.decode(content), object)
+            case "array":
+                return self._array(content)
+        raise ValueError(f"it holds a value of the unknown kind {tag!r}")
+
+    def _array(self, name: str) -> Array:
+        size = self.archive.getinfo(name).file_size
+        self.allowance -= size
+        if self.allowance < 0:
+            raise ValueError("its arrays are far larger than the file")
+        with self.archive.open(name) as member:
+            npy.read_magic(member)
+            shape, _, dtype = npy.read_array_header_1_0(member)
+            if math.prod(shape) * dtype.itemsize != size - member.tell():
+                raise ValueError(f"{name} declares a shape, {shape}, that its data does not fill")
+            member.seek(0)
+            return npy.read_array(member, allow_pickle=False)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Reader]:
+    """Open a model file. Whatever then goes wrong becomes an error that names the file."""
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield Reader(archive, os.fstat(file.fileno()).st_size)
+        except Exception as error:
+            reason = str(error).rstrip(".")
+            if type(error) is not ValueError:
+                reason = f"it is damaged, or not a neurocomp model ({reason})"
+            raise ModelFileError(f"Cannot open {os.fspath(path)}: {reason}.") from error
+
+
+def read_codebook(path: Path) -> Codebook:
+    with reading(path) as reader:
+        codebook = reader.decode(reader.document["state"]["dict"].get("codebook_"))
+        if not isinstance(codebook, Codebook):
+            raise ValueError("it holds no codebook")
+        return codebook

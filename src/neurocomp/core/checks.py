@@ -1,0 +1,116 @@
+"""Checks on what callers pass, with messages that name the cause."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+LARGEST_VALUE = 1e150  # so that products and sums of values stay finite
+MOST_UNITS = 1 << 22  # lanes count units in float32
+MOST_WEIGHTS = 1 << 31
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """An array of real numbers, without a copy if it is one already."""
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(values):
+        raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray().")
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked cells, and missing values are not supported.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must hold only numbers: {error}") from None
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} is {array.dtype}.")
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold only numbers, not {array.dtype.name}.")
+    return array
+
+
+def as_table(values: Any, name: str = "X") -> Array:
+    """A two-dimensional array of real numbers that is not empty."""
+    plain = type(values) is np.ndarray and values.dtype.kind == "f"
+    table = values if plain else as_numbers(values, name)
+    if table.ndim != 2:
+        raise ValueError(
+            f"{name} must be 2-D, rows by features, but has shape {table.shape}. Reshape your data "
+            "with .reshape(-1, 1) if it is one feature, or .reshape(1, -1) if it is one row."
+        )
+    if table.size == 0:
+        what = "feature(s)" if len(table) else "sample(s)"
+        raise ValueError(
+            f"{name} is empty: it has 0 {what} (shape={table.shape}) while a minimum of 1 is "
+            "required."
+        )
+    return table
+
+
+def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type that values of this type are computed in."""
+    return np.dtype(np.float32 if dtype.char == "f" else np.float64)
+
+
+def refuse_values(table: Array, name: str = "X", columns: Sequence[Any] | None = None) -> NoReturn:
+    """Raise an error that names the first cell that a kernel could not use."""
+    step = max(1, (1 << 20) // table.shape[1])
+    for start in range(0, len(table), step):
+        block = np.asarray(table[start : start + step], np.float64)
+        for row, column in np.argwhere(~(np.abs(block) <= LARGEST_VALUE))[:1]:
+            value = block[row, column]
+            what = "NaN (a missing value)" if np.isnan(value) else "infinity"
+            if np.isfinite(value):
+                what = f"{value:g}, which is beyond the limit of {LARGEST_VALUE:g},"
+            label = column if columns is None else repr(columns[column])
+            raise ValueError(f"{name} contains {what} in row {start + row}, column {label}.")
+    raise ValueError(f"{name} has a row so far from every unit that its distance overflows.")
+
+
+def check_count(value: Any, name: str, least: int = 1, most: float = np.inf) -> int:
+    if (
+        not isinstance(value, Integral)
+        or isinstance(value, bool)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def check_number(value: Any, name: str, least: float = 0, most: float = np.inf) -> float:
+    if not isinstance(value, Real) or not (least <= float(value) <= most and abs(value) < np.inf):
+        span = f"of at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
+        raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
+    return float(value)
+
+
+def check_size(n_units: int, n_features: int = 1) -> None:
+    if n_units > MOST_UNITS:
+        raise ValueError(f"{n_units:,} units are more than the limit of {MOST_UNITS:,}.")
+    if n_units * n_features > MOST_WEIGHTS:
+        raise ValueError(
+            f"{n_units:,} units of {n_features:,} features are more than the limit of "
+            f"{MOST_WEIGHTS:,} weights."
+        )
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    close = get_close_matches(str(value).lower(), choices)
+    hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    raise ValueError(f"Unknown {name} {value!r}.{hint} The choices are: {', '.join(choices)}.")
+
+
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,132 @@
+"""A frozen set of prototypes that answers lookups."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocomp.core.checks import (
+    LARGEST_VALUE,
+    Array,
+    as_numbers,
+    as_table,
+    check_count,
+    check_size,
+    float_type,
+    frozen,
+    refuse_values,
+)
+from neurocomp.core.metric import Metric
+from neurocomp.core.search import Search
+
+
+class Codebook:
+    """Prototypes with a metric. Lookups are exact, and safe from many threads at once.
+
+    Parameters
+    ----------
+    weights : array of shape (n_units, n_features)
+        One prototype a row. It is copied.
+    metric : str
+        "euclidean", "cosine", "dot", "manhattan", "chebyshev", "minkowski" or "tanimoto".
+    p : float
+        The Minkowski power, at least 1.
+    scale : array of shape (n_features,), optional
+        Rows and prototypes are divided by this before they are compared.
+    """
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        metric: str = "euclidean",
+        *,
+        p: float = 2,
+        scale: ArrayLike | None = None,
+    ) -> None:
+        table = as_table(weights, "weights")
+        check_size(*table.shape)
+        table = frozen(np.array(table, float_type(table.dtype), order="C"))
+        if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
+            refuse_values(table, "weights")
+        self._search = Search(table, Metric(metric, p, scale, table.shape[1]))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Codebook:
+        """The codebook in a model file, without importing the network that made it."""
+        from neurocomp.core.archive import read_codebook
+
+        return read_codebook(path)
+
+    @property
+    def weights(self) -> Array:
+        """The prototypes, read-only."""
+        return self._search.weights
+
+    @property
+    def metric(self) -> str:
+        return self._search.metric.name
+
+    @property
+    def p(self) -> float:
+        return self._search.metric.p
+
+    @property
+    def scale(self) -> Array | None:
+        return self._search.metric.scale
+
+    @property
+    def n_units(self) -> int:
+        return self.weights.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.weights.shape[1]
+
+    def winner(self, x: ArrayLike) -> int:
+        """The unit nearest to one row."""
+        row = as_numbers(x, "x")
+        if row.ndim != 1:
+            raise ValueError(f"x must be one row, not shape {row.shape}; `winners` takes a table.")
+        return int(self.winners(row[None])[0])
+
+    def winners(self, X: ArrayLike, *, n_jobs: int | None = None) -> Array:
+        """The unit nearest to each row. Ties go to the lowest index."""
+        return self._search.nearest(self._table(X), 1, False, n_jobs)[0][:, 0]
+
+    def nearest(
+        self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None
+    ) -> tuple[Array, Array]:
+        """Each row's `k` nearest units and their distances, both (n_rows, k), nearest first."""
+        k = check_count(k, "k", most=self.n_units)
+        units, distances = self._search.nearest(self._table(X), k, True, n_jobs)
+        assert distances is not None
+        return units, distances
+
+    def between(self, pairs: ArrayLike) -> Array:
+        """The distance between the two units of each pair, given in shape (n_pairs, 2)."""
+        ends = np.asarray(pairs)
+        if ends.ndim != 2 or ends.shape[1] != 2 or ends.dtype.kind not in "iu":
+            raise ValueError("pairs must be whole numbers in shape (n_pairs, 2).")
+        if ends.size and not 0 <= ends.min() <= ends.max() < self.n_units:
+            raise ValueError(f"pairs must be units from 0 to {self.n_units - 1}.")
+        return self._search.metric.between(self.weights, np.ascontiguousarray(ends, np.intp))
+
+    def _table(self, X: ArrayLike) -> Array:
+        table = as_table(X)
+        if table.shape[1] != self._search.weights.shape[1]:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but the codebook has {self.n_features}."
+            )
+        return table
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"weights": self.weights, "metric": self.metric, "p": self.p, "scale": self.scale}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Codebook.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        return f"<Codebook: {self.n_units} units, {self.n_features} features, {self.metric}>"

@@ -1,0 +1,65 @@
+"""Matrix products and principal axes, on the project's own kernels."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from neurocomp._ext import kernels
+from neurocomp.core.checks import Array
+from neurocomp.core.threads import run_split
+
+BLOCK = 16  # axes are found this many at a time
+
+
+def multiply(a: Array, b: Array, n_jobs: int | None = 1) -> Array:
+    """`a @ b`, or for stacks `a[i % len(a)] @ b[i]`. The rows of `a` must be contiguous."""
+    if b.ndim == 2:
+        return multiply(a[None], b[None], n_jobs)[0]
+    b = np.ascontiguousarray(b)
+    out = np.empty((len(b), a.shape[1], b.shape[2]), b.dtype)
+    kernel = kernels(b.dtype).multiply
+    cost = b.shape[1] * (8 + b.shape[2]) * b.itemsize / 100
+    run_split(lambda *piece: kernel(a, b, out, *piece), len(b) * a.shape[1], cost, n_jobs, 8)
+    return out
+
+
+def normalised(centred: Array) -> tuple[Array, float]:
+    """The values brought near 1, so that their products stay in range, and the divisor."""
+    size = max(centred.max(), -centred.min()) or 1.0
+    return centred / size, float(size)
+
+
+@cache
+def _mixing() -> Array:
+    return np.random.default_rng(0).standard_normal((BLOCK, 10_000), np.float32)
+
+
+def more_axes(centred: Array, axes: Array, n_iterations: int) -> tuple[Array, Array]:
+    """Add 16 orthonormal rows to `axes` along which `centred` varies most, by subspace iteration.
+
+    Also returns the rows' coordinates on the new axes. Axes beyond the rank are zero.
+    """
+    known = len(axes)
+    axes = np.concatenate([axes, np.empty((BLOCK, centred.shape[1]))])
+    coordinates = _mixing()[:, known : known + len(centred)].T
+    for _ in range(n_iterations + 1):
+        axes[known:] = multiply(np.ascontiguousarray(coordinates.T, centred.dtype), centred)
+        kernels(np.float64).orthonormalise(axes, known)
+        coordinates = multiply(centred, axes[known:].T.astype(centred.dtype, order="C"))
+    return axes, coordinates
+
+
+def principal_axes(centred: Array, weights: Array | None) -> tuple[Array, Array]:
+    """The 16 leading axes of up to 10,000 rows, and the standard deviation along each."""
+    shares = np.ones(len(centred)) if weights is None else weights
+    centred, size = normalised(centred * np.sqrt(shares / shares.sum())[:, None])
+    centred = np.ascontiguousarray(centred)
+    n_iterations = 1 if min(centred.shape) <= BLOCK else 4
+    axes, coordinates = more_axes(centred, np.empty((0, centred.shape[1])), n_iterations)
+    variances, turn = np.linalg.eigh(multiply(np.ascontiguousarray(coordinates.T), coordinates))
+    axes = multiply(np.ascontiguousarray(turn.T[::-1]), axes)
+    # An axis has no sign of its own; fix one so that maps do not flip from run to run.
+    axes[(axes * np.linspace(2, 1, axes.shape[1])).sum(axis=1) < 0] *= -1
+    return axes, size * np.sqrt(np.maximum(variances[::-1], 0))

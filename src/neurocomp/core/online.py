@@ -1,0 +1,102 @@
+"""The online driver: present rows one at a time to a rule that runs in a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from neurocomp._ext import kernels
+from neurocomp.core.checks import LARGEST_VALUE, Array
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.threads import LONGEST_TASK
+from neurocomp.errors import DivergenceError
+
+if TYPE_CHECKING:
+    from neurocomp._ext.interface import Layer
+
+BLOCK_VALUES = 1 << 17
+
+
+class Block(NamedTuple):
+    """Consecutive steps of a run."""
+
+    first_step: int
+    rows: Array
+    weights: Array | None
+    distances: Array  # for the rule to fill in: from each row to its winner
+
+
+def present(
+    rows: Rows,
+    steps: range,
+    seed: int | None,
+    learn: Callable[[Block], bool],
+    dtype: np.dtype[Any],
+    step_cost: float,
+    report: Callable[[int], None],
+) -> Array:
+    """Show `learn` the rows epoch after epoch, shuffled unless `seed` is None.
+
+    `learn` returns whether the weights are still finite. Returns each epoch's mean distance.
+    """
+    n_rows, n_steps = len(rows), len(steps)
+    n_epochs = -(-n_steps // n_rows)
+    if seed is not None:
+        order = np.empty(n_epochs * n_rows, np.intp)
+        kernels(dtype).shuffle(order, n_rows, n_steps, seed, steps.start)
+    size = 1 + int(min(LONGEST_TASK / step_cost, BLOCK_VALUES / min(rows.n_features + 8, 256)))
+    errors, masses = np.zeros((2, n_epochs))
+    for start in range(0, n_steps, size):
+        stop = min(start + size, n_steps)
+        numbers = np.arange(start, stop) % n_rows if seed is None else order[start:stop]
+        chosen, weights = contiguous(rows.take(numbers), dtype), rows.weights_of(numbers)
+        block = Block(steps.start + start, chosen, weights, np.empty(stop - start))
+        if not learn(block):
+            raise diverged()
+        epochs = np.arange(start // n_rows, (stop - 1) // n_rows + 1)
+        edges = np.maximum(epochs * n_rows - start, 0)
+        weights = np.ones(stop - start) if weights is None else weights
+        errors[epochs] += np.add.reduceat(block.distances * weights, edges)
+        masses[epochs] += np.add.reduceat(weights, edges)
+        report(stop - start)
+    return errors / masses
+
+
+def diverged() -> DivergenceError:
+    return DivergenceError(
+        "Training diverged: the weights grew without bound. Use a lower learning rate."
+    )
+
+
+def weighted_rates(rates: Array, weights: Array | None) -> Array:
+    """The rates at which one step does what `weights` steps on the same row would."""
+    return rates if weights is None else 1 - (1 - rates) ** weights
+
+
+class LiveLayer:
+    """Weights as the online kernels hold them, for rows between `low` and `high`."""
+
+    def __init__(self, weights: Array, metric: Metric, low: Array, high: Array) -> None:
+        low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
+        size = metric.size(low, high)
+        # float32 serves where its range holds every square, and its sums do not cancel.
+        magnitudes = np.append(metric.factors / size, 1 / size)
+        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev") and bool(
+            np.all((magnitudes > 1e-30) & (magnitudes < 1e30))
+        )
+        self.dtype = weights.dtype if narrow else np.dtype(np.float64)
+        self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
+        slowness = 100 if metric.kind == "minkowski" else 1
+        self.step_cost = 100 + slowness * weights.size * self.dtype.itemsize / 32
+        self._like = weights
+
+    def weights(self) -> Array:
+        out = np.empty(self._like.shape, self.dtype)
+        self.layer.copy_weights(out)
+        out = contiguous(out, self._like.dtype)
+        if not float(np.abs(out).max()) <= LARGEST_VALUE:
+            raise diverged()
+        return out

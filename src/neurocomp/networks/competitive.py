@@ -1,0 +1,247 @@
+"""The base of the networks that learn a codebook without labels: compete, cooperate, adapt."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from neurocomp.core import batch, online, start
+from neurocomp.core.checks import Array, check_choice, check_count, check_size
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.metric import Metric, measure_scale
+from neurocomp.core.rows import Rows, check_weights, contiguous
+from neurocomp.core.search import Search
+from neurocomp.networks.base import Network, Report
+
+BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
+OnlineRule = Callable[[online.Block], bool]
+
+STEPS_AT_ONCE = 1 << 20
+
+
+class CompetitiveNetwork(Network):
+    """A subclass says where its units start, and gives its batch rule, online rule or both."""
+
+    algorithm: str
+    n_epochs: int | None
+    n_steps: int | None
+    learning_rate: Any
+    metric: str
+    p: float
+    scale: Any
+    init: Any
+    shuffle: bool
+
+    _default_batch_epochs = 30
+
+    def _first_weights(self, rows: Rows, metric: Metric) -> Array:
+        raise NotImplementedError
+
+    def _batch_rule(self) -> BatchRule:
+        """Cooperation: turns the sums by winner into the sums whose means the units move to."""
+        raise NotImplementedError
+
+    def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        callback: Callable[[Self], object] | None = None,
+    ) -> Self:
+        """Train from the start. If that fails or is interrupted, the model stays as it was.
+
+        `callback(model)` is called after each epoch, and ends training by returning True.
+        """
+        with self._all_or_nothing(afresh=True):
+            rows = self._rows(X, sample_weight, reset=True)
+            self._begin(rows, is_stream=False)
+            total = self._total_steps()
+            stride = len(rows) * (1 if callback else max(1, STEPS_AT_ONCE // len(rows)))
+            with self._progress(total) as report:
+                while self.n_steps_seen_ < total:
+                    self._train(rows, min(stride, total - self.n_steps_seen_), report)
+                    if callback and callback(self) in (True, np.True_):
+                        break
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Go on training with one pass over these rows.
+
+        The first call fixes the size, the scaling and the start. The schedules span `n_steps`
+        rows, or `n_epochs` times the first call's, and then stay at their ends.
+        """
+        is_first = not hasattr(self, "codebook_")
+        with self._all_or_nothing(afresh=is_first):
+            rows = self._rows(X, sample_weight, reset=is_first)
+            if is_first:
+                self._begin(rows, is_stream=True)
+            else:
+                self._resume(rows)
+            with self._progress(len(rows)) as report:
+                self._train(rows, len(rows), report)
+        return self
+
+    @property
+    def weights_(self) -> Array:
+        """The prototypes, (n_units, n_features), in the data's own units. Read-only."""
+        check_is_fitted(self)
+        return self.codebook_.weights
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Each row's winning unit."""
+        table = self._table(X)
+        return self.codebook_.winners(table, n_jobs=self.n_jobs)
+
+    def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
+        return self.fit(X, **fit_options).predict(X)
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Minus each row's distance to its winner: the lower, the more novel."""
+        table = self._table(X)
+        distances = self.codebook_.nearest(table, n_jobs=self.n_jobs)[1][:, 0]
+        return np.negative(distances, out=distances)
+
+    def quantization_error(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The mean distance from a row to its winner, after scaling."""
+        return 0.0 - self.score(X, sample_weight=sample_weight)
+
+    def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the quantization error, so that higher is better."""
+        scores = self.score_samples(X)
+        return float(np.average(scores, weights=check_weights(sample_weight, len(scores))))
+
+    def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
+        """How many rows, or how much weight, each unit wins."""
+        units = self.predict(X)
+        return np.bincount(units, check_weights(sample_weight, len(units)), self.codebook_.n_units)
+
+    def _check_state(self) -> None:
+        """Refuse loaded attributes that do not fit together: the kernels trust their shapes."""
+        m, d = self.codebook_.weights.shape
+        low, high = self.data_range_
+        for count in (self.seed_, self.n_steps_seen_, self.epoch_length_ - 1):
+            check_count(count, "each counter", 0, (1 << 64) - 1)
+        if not (
+            self.n_features_in_ == len(getattr(self, "feature_names_in_", low)) == d
+            and low.shape == high.shape == (d,)
+            and (self.unit_sums_ is None or self.unit_sums_.shape == (m, d + 1))
+            and self.history_.ndim == 1
+            and self.weight_unit_ > 0
+        ):
+            raise ValueError("its arrays do not fit together")
+
+    def _begin(self, rows: Rows, is_stream: bool) -> None:
+        self.seed_ = self._new_seed()
+        metric = Metric(self.metric, self.p, measure_scale(self.scale, rows), rows.n_features)
+        self._adopt(contiguous(self._first_weights(rows, metric), rows.dtype), metric)
+        self.data_range_ = rows.low, rows.high
+        self.n_steps_seen_, self.history_ = 0, np.empty(0)
+        self.weight_unit_ = 1.0 if rows.weights is None else float(rows.weights.mean())
+        # A stream of small pieces needs longer epochs than its first piece to fill the units.
+        is_open_ended = is_stream and self.n_epochs is None
+        self.epoch_length_ = max(len(rows), 10 * self.codebook_.n_units * is_open_ended)
+        self.unit_sums_: Array | None = None
+        self._use_weight_unit(rows)
+
+    def _resume(self, rows: Rows) -> None:
+        low, high = self.data_range_
+        self.data_range_ = np.minimum(low, rows.low), np.maximum(high, rows.high)
+        self._use_weight_unit(rows)
+
+    def _use_weight_unit(self, rows: Rows) -> None:
+        if rows.weights is not None or self.weight_unit_ != 1:
+            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+            rows.weights = weights / self.weight_unit_
+
+    def _plain_start(self, rows: Rows, shape: tuple[int, ...], others: tuple[str, ...]) -> Array:
+        """The starts that every network has. `others` are the subclass's, for the error message."""
+        n_units = int(np.prod(shape))
+        check_size(n_units, rows.n_features)
+        if not isinstance(self.init, str):
+            return start.as_given(self.init, shape, rows.n_features)
+        check_choice(self.init, "init", (*others, "sample", "random"))
+        draw = start.from_rows if self.init == "sample" else start.at_random
+        return draw(rows, n_units, np.random.default_rng(self.seed_))
+
+    def _adopt(self, weights: Array, metric: Metric) -> None:
+        self.codebook_ = Codebook(
+            _constrained(weights, metric), metric.name, p=metric.p, scale=metric.scale
+        )
+
+    def _is_batch(self) -> bool:
+        return check_choice(self.algorithm, "algorithm", ("batch", "online")) == "batch"
+
+    def _total_steps(self) -> int:
+        n_epochs = None if self.n_epochs is None else check_count(self.n_epochs, "n_epochs", 0)
+        if self._is_batch():
+            return self.epoch_length_ * (
+                self._default_batch_epochs if n_epochs is None else n_epochs
+            )
+        if self.n_steps is not None and n_epochs is not None:
+            raise ValueError("Give n_epochs or n_steps, not both.")
+        if self.n_steps is not None:
+            return check_count(self.n_steps, "n_steps", 0)
+        if n_epochs is None:
+            n_epochs = max(10, -(-max(10_000, 100 * self.codebook_.n_units) // self.epoch_length_))
+        return self.epoch_length_ * n_epochs
+
+    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
+        codebook = self.codebook_
+        metric = Metric(codebook.metric, codebook.p, codebook.scale, codebook.n_features)
+        train = self._train_batch if self._is_batch() else self._train_online
+        weights, errors = train(rows, n_steps, metric, report)
+        self._adopt(weights, metric)
+        self.n_steps_seen_ += n_steps
+        self.history_ = np.append(self.history_, errors)
+
+    def _train_batch(
+        self, rows: Rows, n_steps: int, metric: Metric, report: Report
+    ) -> tuple[Array, ArrayLike]:
+        for option in ("learning_rate", "n_steps"):
+            if getattr(self, option) is not None and self.n_steps_seen_ == 0:
+                message = f"Batch training ignores {option}; it is for algorithm='online'."
+                warnings.warn(message, UserWarning, stacklevel=4)
+        cooperate, weights, errors = self._batch_rule(), self.weights_, []
+        last_epoch = max(1, self._total_steps() - self.epoch_length_)
+        for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, len(rows)):
+            sums, error = batch.sum_by_winner(rows, Search(weights, metric), report)
+            if self.unit_sums_ is not None and len(rows) < self.epoch_length_:
+                # Less than an epoch of rows displaces only its share of the earlier ones.
+                sums += self.unit_sums_ * (1 - len(rows) / self.epoch_length_)
+            self.unit_sums_ = sums
+            shared = cooperate(weights, sums, min(1, step / last_epoch))
+            weights = _constrained(batch.means(shared, weights, *self.data_range_), metric)
+            errors.append(error)
+        return weights, errors
+
+    def _train_online(
+        self, rows: Rows, n_steps: int, metric: Metric, report: Report
+    ) -> tuple[Array, ArrayLike]:
+        live = online.LiveLayer(self.weights_, metric, *self.data_range_)
+        steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
+        seed = self.seed_ if self.shuffle else None
+        rule = self._online_rule(live)
+        errors = online.present(rows, steps, seed, rule, live.dtype, live.step_cost, report)
+        self.unit_sums_ = None
+        return live.weights(), errors
+
+    def _online_progress(self, steps: Array) -> Array:
+        return np.minimum(steps / max(1, self._total_steps() - 1), 1)
+
+
+def _constrained(weights: Array, metric: Metric) -> Array:
+    """Under the dot product units have length 1, or the longest would win every row."""
+    if metric.kind != "dot":
+        return weights
+    directions = metric.directions(weights, weights.shape[1])[0]
+    return contiguous(directions / metric.factors, weights.dtype)

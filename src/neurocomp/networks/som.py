@@ -1,0 +1,238 @@
+"""Kohonen's self-organizing map."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from neurocomp import analysis
+from neurocomp._ext import kernels
+from neurocomp.core import online, start
+from neurocomp.core.checks import Array, check_size
+from neurocomp.core.lattice import Lattice, Shape, check_shape
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows
+from neurocomp.core.smoothing import smooth
+from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule
+from neurocomp.registry.checked import Decay, Shares, make_lattice
+
+N_STAGES = 1000  # a longer online run changes its radius this many times
+TABLE_VALUES = 1 << 15  # neighbourhoods are tabulated a cacheful at a time
+
+
+class SOM(TransformerMixin, CompetitiveNetwork):
+    """A self-organizing map: prototypes on a lattice, on which neighbours learn together.
+
+    Parameters
+    ----------
+    shape : (rows, cols), int or None
+        None gives about 5 sqrt(n_rows) units, with sides in the proportions of the data.
+    topology : str, function or Lattice
+        "hexagonal", "rectangular", "rectangular-square", "rectangular-diamond", "line", "ring",
+        "cylinder", "torus", "hexagonal-cylinder", "hexagonal-torus", or a plugin's.
+    neighbourhood : str or function of (distance, radius)
+        "gaussian", "bubble", "cut-gaussian", "triangle", "epanechnikov" or "mexican-hat".
+    algorithm : "batch" or "online"
+    n_epochs, n_steps : int or None
+        Passes over the rows, or single presentations (online only).
+    radius, learning_rate : (start, end), a constant, or None
+        The Gaussian's radius is its sigma. Only online training has a learning rate.
+    schedule : str, function of (start, end, progress), or a pair for (radius, learning_rate)
+        "exponential", "linear", "inverse", "two-phase" or "stepwise".
+    metric : str
+        "euclidean", "cosine", "dot", "manhattan", "chebyshev", "minkowski" or "tanimoto".
+    p : float
+        The Minkowski power.
+    scale : None, "std", "range" or one divisor for each feature
+        Part of the metric. The weights stay in the data's own units.
+    init : "pca", "sample", "random" or an array of shape (n_units, n_features)
+    shuffle : bool
+        Whether online training presents each epoch's rows in a new order.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int or None
+        Threads; None takes the cores available. The result does not depend on it.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features)
+    codebook_ : Codebook
+    lattice_ : Lattice
+    history_ : array
+        For each epoch, the mean distance at which its rows found their winners.
+    n_steps_seen_ : int
+        How many rows have been presented.
+    """
+
+    def __init__(
+        self,
+        shape: Shape | None = None,
+        topology: Any = "hexagonal",
+        neighbourhood: Any = "gaussian",
+        *,
+        algorithm: str = "batch",
+        n_epochs: int | None = None,
+        n_steps: int | None = None,
+        radius: float | tuple[float, float] | None = None,
+        learning_rate: float | tuple[float, float] | None = None,
+        schedule: Any = "exponential",
+        metric: str = "euclidean",
+        p: float = 2,
+        scale: str | ArrayLike | None = None,
+        init: str | ArrayLike = "pca",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.shape = shape
+        self.topology = topology
+        self.neighbourhood = neighbourhood
+        self.algorithm = algorithm
+        self.n_epochs = n_epochs
+        self.n_steps = n_steps
+        self.radius = radius
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.metric = metric
+        self.p = p
+        self.scale = scale
+        self.init = init
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Each row's place on the map: the (x, y) of its winner."""
+        units = self.predict(X)
+        return self.lattice_.positions.take(units, axis=0)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        self._check_input_features(input_features)
+        count = self.lattice_.positions.shape[1]
+        return np.array(list("xyz")[:count] + [f"axis{i}" for i in range(3, count)], object)
+
+    def topographic_error(self, X: ArrayLike) -> float:
+        """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
+        table = self._table(X)
+        k = min(2, self.lattice_.n_units)
+        nearest = self.codebook_.nearest(table, k, n_jobs=self.n_jobs)[0]
+        return analysis.topographic_error(self.lattice_, nearest) if k == 2 else 0.0
+
+    def umatrix(self) -> Array:
+        """Each unit's mean distance to its neighbours, in the lattice's shape."""
+        check_is_fitted(self)
+        return analysis.umatrix(self.lattice_, self.codebook_)
+
+    def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
+        """How many rows, or how much weight, each unit wins, in the lattice's shape."""
+        return super().hits(X, sample_weight).reshape(self.lattice_.shape)
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        if self.lattice_.n_units != self.codebook_.n_units:
+            raise ValueError("its lattice and its codebook differ in size")
+
+    def _batch_rule(self) -> BatchRule:
+        """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
+        radius, shares = self._radius(), Shares(self.neighbourhood, self.lattice_)
+
+        def cooperate(weights: Array, sums: Array, progress: float) -> Array:
+            h = shares(radius(np.array([progress], float)))[0]
+            shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
+            if h.min() < 0:
+                # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
+                mass = smooth(self.lattice_.table, np.abs(h), sums[:, -1:].copy(), self.n_jobs)
+                shared[:, :-1] += (mass - shared[:, -1:]) * weights
+                shared[:, -1:] = mass
+            return shared
+
+        return cooperate
+
+    def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
+        """w_j += rate * h(j, winner(x)) * (x - w_j)."""
+        radius, shares = self._radius(), Shares(self.neighbourhood, self.lattice_)
+        span = (0.5, 0.01) if self.learning_rate is None else self.learning_rate
+        rate = Decay(self._schedules()[1], span, "learning_rate", most=1)
+        neighbourhood = self.lattice_.table.neighbourhood(live.dtype)
+        total = max(1, self._total_steps())
+        n_stages = min(total, N_STAGES)
+        stage_ends = -(-np.arange(1, n_stages + 1) * total // n_stages)
+        stage_ends[-1] = np.iinfo(np.intp).max
+        radii = radius(np.linspace(0, 1, n_stages))
+        at_once = 1 + TABLE_VALUES // len(shares.levels)
+
+        def learn(block: online.Block) -> bool:
+            steps = block.first_step + np.arange(len(block.rows))
+            rates = online.weighted_rates(rate(self._online_progress(steps)), block.weights)
+            first, last = np.searchsorted(stage_ends, steps[[0, -1]], side="right")
+            done = 0
+            for stage in range(first, last + 1, at_once):
+                stages = slice(stage, min(stage + at_once, last + 1))
+                ends = np.minimum(stage_ends[stages] - block.first_step, len(steps))
+                piece = slice(done, ends[-1])
+                if not kernels(live.dtype).train_map(
+                    live.layer,
+                    neighbourhood,
+                    block.rows[piece],
+                    rates[piece],
+                    shares(radii[stages]),
+                    ends - done,
+                    block.distances[piece],
+                ):
+                    return False
+                done = ends[-1]
+            return True
+
+        return learn
+
+    def _schedules(self) -> tuple[Any, Any]:
+        if not isinstance(self.schedule, tuple | list):
+            return self.schedule, self.schedule
+        if len(self.schedule) != 2:
+            raise ValueError("schedule must be one schedule, or a pair for radius and rate.")
+        return self.schedule[0], self.schedule[1]
+
+    def _radius(self) -> Decay:
+        span = self.radius
+        if span is None:
+            levels = self.lattice_.table.levels
+            spacing = levels[min(1, len(levels) - 1)]
+            span = max(levels[-1] / 4, spacing), 0.5 * spacing
+        return Decay(self._schedules()[0], span, "radius")
+
+    def _first_weights(self, rows: Rows, metric: Metric) -> Array:
+        by_pca = isinstance(self.init, str) and self.init == "pca"
+        given = isinstance(self.topology, Lattice)
+        shape = self.topology.shape if given and self.shape is None else self.shape
+        if shape is None and not isinstance(self.init, str):
+            raise ValueError("An array as init needs the map's shape too.")
+        if by_pca or shape is None:
+            axes, spreads = start.data_axes(rows, metric)
+        sides = _automatic_shape(rows, spreads) if shape is None else check_shape(shape)
+        if given and math.prod(sides) != self.topology.n_units:
+            raise ValueError(f"shape is {shape}, but topology has {self.topology.n_units} units.")
+        as_typed = sides[0] if isinstance(shape, int | np.integer) else sides
+        self.lattice_ = self.topology if given else make_lattice(self.topology, as_typed)
+        if not by_pca:
+            return self._plain_start(rows, self.lattice_.shape, ("pca",))
+        check_size(self.lattice_.n_units, rows.n_features)
+        return start.along_axes(rows.moments[0], axes, spreads, self.lattice_.positions)
+
+
+def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
+    """About 5 sqrt(n) units, with sides in the ratio of the two largest spreads, up to 4."""
+    n_rows = len(rows)
+    if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
+        n_rows = len(np.unique(rows.take(np.arange(n_rows)), axis=0))
+    n_units = 5 * math.sqrt(n_rows)
+    ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
+    height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs
+    return height, max(2, round(n_units / height))
