@@ -269,6 +269,10 @@ def test_roles_match_names_in_any_case(read):
     assert table.left_out == {"name": "the label", "mass": "the weight", "ratio": "ignored"}
 
 
+def test_underscores_match_spaces(read):
+    assert list(read("Body Mass,x\n1.5,2\n", columns=["body_mass"]).features) == ["Body Mass"]
+
+
 def test_chosen_columns_come_in_the_order_given(read):
     table = read("x,X,note\n1,2,3 kg\n", columns=["X", "x"])
     assert_array_equal(table.features, [[2, 1]])

@@ -23,7 +23,8 @@ _TELLING_NAMES = {
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#").split())
+    name = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(name.lstrip("#").replace("_", " ").split())
 
 
 def listed(names: Sequence[str], limit: int = 12) -> str:

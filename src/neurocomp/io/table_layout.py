@@ -123,7 +123,7 @@ def _separator(lines: list[str]) -> str:
         )
 
     def regular_rows(mark: str) -> int:
-        return sum(len(row.cells) == widths[mark] for row in splits[mark])
+        return sum(len(row.cells) == widths[mark] and any(row.cells[1:]) for row in splits[mark])
 
     plausible = [mark for mark in _SEPARATORS if widths[mark] > 1]
     best = max(plausible, key=digits_set_free, default=None)

@@ -116,7 +116,12 @@ def _read(
     names = column_names(layout)
 
     def match(wanted: str | Sequence[str] | None) -> list[str]:
-        return match_columns([wanted] if isinstance(wanted, str) else wanted or [], names)
+        try:
+            return match_columns([wanted] if isinstance(wanted, str) else wanted or [], names)
+        except ValueError as error:
+            if layout.header is None:
+                raise ValueError(f"there is no header row, so {error}") from None
+            raise
 
     chosen, labelled, weighted = match(columns), match(label), match(weight)
     for name, count in Counter(chosen + labelled + weighted).items():
@@ -219,7 +224,7 @@ def _describe_stray(cells: pd.Series, stray: str) -> str:
             f"{place} depends on which mark is the decimal one; "
             "pass --decimal . or --decimal , or correct the cell"
         )
-    advice = "correct the cell, or leave the column out with --ignore"
+    advice = "correct the cell, or train without the column (--ignore)"
     if row in cells.index[:3]:
         advice += "; if the row is no data, delete it or name the header with --header-row"
     return f"{place} is not a number; {advice}"
