@@ -1,0 +1,40 @@
+"""Refuse a bad output path before any work is done."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    taken = dict.fromkeys(inputs, "an input")
+    for path in filter(None, outputs):
+        if problem := _problem(path, taken):
+            raise ValueError(f"cannot write {path}: {problem}")
+        taken[path] = "another output"
+
+
+def _problem(path: Path, taken: dict[Path, str]) -> str | None:
+    if path.is_dir():
+        return "it is a folder"
+    for other, role in taken.items():
+        if _same_file(path, other):
+            return f"it is also {role}"
+    if path.exists() and not os.access(path, os.W_OK):
+        return "it is read-only"
+    if path.exists() and not path.is_file():
+        return None  # a device or pipe is written in place
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        return f"there is no folder {folder}"
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return error.strerror
+    return None
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()

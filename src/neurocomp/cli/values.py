@@ -1,0 +1,52 @@
+"""Turn the text of options into parameter values."""
+
+import ast
+import csv
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import typer
+
+T = TypeVar("T")
+
+
+def shape(text: str) -> int | tuple[int, int]:
+    found = re.fullmatch(r"(\d+)(?:\s*[xX,\N{MULTIPLICATION SIGN}]\s*(\d+))?", text.strip())
+    if not found:
+        raise typer.BadParameter(f"{text!r} is not like 20x30, or like 50 for a line or ring")
+    return (int(found[1]), int(found[2])) if found[2] else int(found[1])
+
+
+def span(text: str) -> float | tuple[float, float]:
+    try:
+        return _one_or_two(text, float)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a number, or START,END as in 5,0.5") from None
+
+
+def schedule(text: str) -> str | tuple[str, str]:
+    return _one_or_two(text, str.strip)
+
+
+def _one_or_two(text: str, convert: Callable[[str], T]) -> T | tuple[T, T]:
+    first, comma, second = text.partition(",")
+    return (convert(first), convert(second)) if comma else convert(first)
+
+
+def setting(text: str) -> tuple[str, Any]:
+    """Split NAME=VALUE; the value is a Python literal, or else plain text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise typer.BadParameter(f"{text!r} is not like NAME=VALUE", param_hint="--set")
+    try:
+        return name.replace("-", "_"), ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name.replace("-", "_"), value
+
+
+def names(texts: list[str] | None) -> list[str] | None:
+    """Gather a repeated option of comma-separated names; quotes protect a name's own commas."""
+    if not texts:
+        return None
+    return [name for row in csv.reader(texts, skipinitialspace=True) for name in row if name]
