@@ -2,46 +2,84 @@
 #
 # Rows and units become float32 *points*: centred, scaled, and with axes given, reduced to their
 # coordinates on the axes and the length of what is left. A *tile* holds 16 points, one a lane:
-# a pack of biases, then a pack for each dimension. A row's *score* on a lane plus the row's
-# *offset* is never above the squared distance that `exact` gives, rounding included.
+# a pack of biases, then a pack for each dimension. A point's *score* on a lane is never above the
+# squared distance that `exact` gives, rounding included.
+
+cdef enum:
+    PAIR = 2  # tiles scored at once where the registers allow
 
 cdef double UNIT_ROUNDOFF = FLT_EPSILON / 2
-cdef double UNDERFLOW = 1e-30  # more than float32 can lose near 0
-cdef double OVERFLOW = 1e30  # a longer point could overflow a score
+cdef float UNDERFLOW = 1e-30  # more than float32 can lose near 0
+cdef float OVERFLOW = 1e30  # a longer point could overflow a score
+cdef float NO_UNIT = 3e38  # the score of a lane that is only padding
 
 
-cdef inline void score_rows(
-    const float* tile, Py_ssize_t dims, const float** rows, vf* scores, int n_rows
+cdef inline void score(
+    const float* tiles, int n_tiles, Py_ssize_t dims, const float** points, const float* biases,
+    int n_points, vf* scores,
 ) noexcept nogil:
-    cdef Py_ssize_t f, r
-    cdef vf column
-    for r in range(n_rows):
-        scores[r] = vf_load(tile)
+    """scores[p * n_tiles + t] = both biases plus the product of points[p] and tile t."""
+    cdef Py_ssize_t f, p, t, size = (dims + 1) * TILE
+    cdef vf columns[PAIR]
+    cdef vf value
+    for p in range(n_points):
+        for t in range(n_tiles):
+            scores[p * n_tiles + t] = vf_add(vf_load(tiles + t * size), vf_all(biases[p]))
     for f in range(dims):
-        column = vf_load(tile + (f + 1) * TILE)
-        for r in range(n_rows):
-            scores[r] = vf_fma(vf_all(rows[r][f]), column, scores[r])
+        for t in range(n_tiles):
+            columns[t] = vf_load(tiles + t * size + (f + 1) * TILE)
+        for p in range(n_points):
+            value = vf_all(points[p][f])
+            for t in range(n_tiles):
+                scores[p * n_tiles + t] = vf_fma(value, columns[t], scores[p * n_tiles + t])
+
+
+cdef inline void score_into(
+    const float* tiles, int n_tiles, Py_ssize_t dims, const float** points, const float* biases,
+    float* out, Py_ssize_t width,
+) noexcept nogil:
+    cdef vf scores[ROWS * PAIR]
+    cdef Py_ssize_t p, t
+    score(tiles, n_tiles, dims, points, biases, ROWS, scores)
+    for p in range(ROWS):
+        for t in range(n_tiles):
+            vf_store(out + p * width + t * TILE, scores[p * n_tiles + t])
 
 
 cdef void score_all(
     const float* tiles, Py_ssize_t n_tiles, Py_ssize_t dims,
-    const float* points, Py_ssize_t stride, Py_ssize_t n, float* out,
+    const float* points, const float* biases, Py_ssize_t stride, Py_ssize_t n, float* out,
 ) noexcept nogil:
-    """Score every point on every tile. Both buffers have room for `n` rounded up to ROWS."""
-    cdef const float* rows[ROWS]
-    cdef vf scores[ROWS]
-    cdef Py_ssize_t first, tile, r
+    """Score every point on every tile. The buffers have room for `n` rounded up to ROWS."""
+    cdef const float* group[ROWS]
+    cdef Py_ssize_t first, tile, p, width = n_tiles * TILE, size = (dims + 1) * TILE
+    cdef float* target
     for first from 0 <= first < n by ROWS:
-        for r in range(ROWS):
-            rows[r] = points + (first + r) * stride
-        for tile in range(n_tiles):
-            score_rows(tiles + tile * (dims + 1) * TILE, dims, rows, scores, ROWS)
-            for r in range(ROWS):
-                vf_store(out + ((first + r) * n_tiles + tile) * TILE, scores[r])
+        for p in range(ROWS):
+            group[p] = points + (first + p) * stride
+        tile = 0
+        while tile < n_tiles:
+            target = out + first * width + tile * TILE
+            if ROWS == 8 and tile + PAIR <= n_tiles:
+                score_into(tiles + tile * size, PAIR, dims, group, biases + first, target, width)
+                tile += PAIR
+            else:
+                score_into(tiles + tile * size, 1, dims, group, biases + first, target, width)
+                tile += 1
 
 
-cdef inline float* lane_of(float* tiles, Py_ssize_t dims, Py_ssize_t slot) noexcept nogil:
+cdef inline float* lane_of(float* tiles, Py_ssize_t dims, size_t slot) noexcept nogil:
     return tiles + slot // TILE * (dims + 1) * TILE + slot % TILE
+
+
+cdef inline void fill_lane(
+    float* tiles, Py_ssize_t dims, Py_ssize_t slot, const float* point, float bias, float factor
+) noexcept nogil:
+    cdef float* lane = lane_of(tiles, dims, slot)
+    cdef Py_ssize_t f
+    lane[0] = bias
+    for f in range(dims):
+        lane[(f + 1) * TILE] = factor * point[f]
 
 
 @cython.final
@@ -53,183 +91,206 @@ cdef class Index:
 
     cdef Arena arena
     cdef const real[:, ::1] weights
-    cdef Py_ssize_t n_units, n_features, n_tiles, n_balls, dims, stride
+    cdef Py_ssize_t n_units, n_features, n_tiles, dims, stride
     cdef double gain  # a power of two that brings the codebook's spread near 1
-    cdef double slack  # bounds a score's error, as a share of the two squared lengths
-    cdef double projection_error
-    cdef double* centre
     cdef double* factors
+    cdef real* rough_factors
+    cdef real* origin
+    cdef float slack  # bounds a score's error, as a share of the two squared lengths
+    cdef float projection_error
     cdef float* axes
     cdef float* tiles
     cdef int32_t* units  # the unit in each lane of each tile
-    cdef float* balls  # the tiles' centres, as tiles; n_balls is n_tiles rounded up
-    cdef float* radii
     cdef float* residuals  # the most that a tile's units lie off the axes
+    cdef float largest_residual
+    cdef float* centres  # of a ball round each tile, with their biases and radii
+    cdef float* centre_biases
+    cdef float* radii
 
     def __init__(
         self, const real[:, ::1] weights, const double[::1] factors, const double[:, ::1] axes,
         bint tiled,
     ):
         cdef Py_ssize_t axis, f, m = weights.shape[0], d = weights.shape[1]
-        cdef Arena scratch = Arena()
-        self.arena = Arena()
-        self.weights, self.n_units, self.n_features = weights, m, d
+        cdef Arena arena = Arena(), scratch = Arena()
+        self.arena, self.weights, self.n_units, self.n_features = arena, weights, m, d
         self.dims = d if axes is None else axes.shape[0] + 1
         self.stride = round_up(self.dims, TILE)
         self.n_tiles = round_up(m, TILE) // TILE
-        self.n_balls = round_up(self.n_tiles, TILE)
-        self.centre = <double*>self.arena.take(d, sizeof(double))
-        self.factors = <double*>self.arena.take(d, sizeof(double))
-        self.tiles = <float*>self.arena.take(self.n_tiles * (self.dims + 1), sizeof(vf))
-        self.units = <int32_t*>self.arena.take(self.n_tiles * TILE, sizeof(int32_t))
+        self.factors = <double*>arena.take(d, sizeof(double))
+        self.rough_factors = <real*>arena.take(d, sizeof(real))
+        self.origin = <real*>arena.take(d, sizeof(real))
+        self.tiles = <float*>arena.take(self.n_tiles * (self.dims + 1), sizeof(vf))
+        self.units = <int32_t*>arena.take(self.n_tiles * TILE, sizeof(int32_t))
+        self.residuals = <float*>arena.take(self.n_tiles, sizeof(float))
         if axes is not None:
-            self.axes = <float*>self.arena.take(self.stride * (d + 1), sizeof(float))
+            self.axes = <float*>arena.take(self.stride * (d + 1), sizeof(float))
             for axis in range(axes.shape[0]):
                 for f in range(d):
                     lane_of(self.axes, d, axis)[(f + 1) * TILE] = <float>axes[axis, f]
-            self.projection_error = 3.6 * sqrt(self.dims) * (d + 2) * UNIT_ROUNDOFF
-        self.slack = (2.5 * self.dims + 24) * UNIT_ROUNDOFF + 2 * self.projection_error
+            self.projection_error = <float>(3.6 * sqrt(self.dims) * (d + 4) * UNIT_ROUNDOFF)
+        self.slack = <float>((2.5 * self.dims + 32) * UNIT_ROUNDOFF + 2 * self.projection_error)
         if tiled:
-            self.balls = <float*>self.arena.take(self.n_balls * (self.dims + 1), sizeof(float))
-            self.radii = <float*>self.arena.take(self.n_balls, sizeof(float))
-            self.residuals = <float*>self.arena.take(self.n_tiles, sizeof(float))
+            self.centres = <float*>arena.take((self.n_tiles + ROWS) * self.stride, sizeof(float))
+            self.centre_biases = <float*>arena.take(self.n_tiles, sizeof(float))
+            self.radii = <float*>arena.take(self.n_tiles, sizeof(float))
 
         # Without tiling, a unit's point is needed only until it is in its lane.
         cdef Py_ssize_t block = m if tiled else TILE
         cdef float* points = <float*>scratch.take((block + ROWS) * self.stride, sizeof(float))
-        cdef double* lengths = <double*>scratch.take(block, sizeof(double))
+        cdef float* lengths = <float*>scratch.take(block, sizeof(float))
         cdef Placed* order = <Placed*>scratch.take(block, sizeof(Placed))
-        cdef float* spare = <float*>scratch.take(3 * ROWS * round_up(d, TILE), sizeof(float))
-        cdef Py_ssize_t first = 0, count, i
+        cdef float* spare = <float*>scratch.take(max(3, ROWS) * round_up(d, TILE), sizeof(float))
+        cdef double* sums = <double*>scratch.take(d, sizeof(double))
+        cdef Py_ssize_t first, count, i
         with nogil:
-            self.set_frame(&factors[0])
-            while first < m:
+            self.set_frame(&factors[0], sums)
+            for first from 0 <= first < m by block:
                 count = min(block, m - first)
                 self.embed(&weights[first, 0], count, points, lengths, spare)
                 for i in range(count):
                     order[i].unit = <int32_t>i
                 if tiled:
                     order_in_tiles(points, self.stride, order, m, spare)
-                    self.enclose_tiles(points, lengths, order, spare)
+                    self.enclose_tiles(points, lengths, order)
                 for i in range(count):
-                    self.units[first + i] = <int32_t>first + order[i].unit
-                    self.fill_lane(
-                        self.tiles, first + i, points + order[i].unit * self.stride,
-                        lengths[order[i].unit],
-                    )
-                first += count
+                    self.place(first + i, first, order[i].unit, points, lengths)
             for i in range(m, self.n_tiles * TILE):
-                lane_of(self.tiles, self.dims, i)[0] = INFINITY
+                lane_of(self.tiles, self.dims, i)[0] = NO_UNIT
 
-    cdef void set_frame(self, const double* factors) noexcept nogil:
+    cdef void set_frame(self, const double* factors, double* sums) noexcept nogil:
         """Put the origin at the codebook's mean, and choose the gain."""
         cdef Py_ssize_t unit, f, d = self.n_features
-        cdef const real* w
+        cdef const real* first = &self.weights[0, 0]
         cdef double* reach = self.factors
         cdef double spread = 0, size = 0
+        cdef vd gap
+        cdef bint in_range = True
         for unit in range(self.n_units):
-            w = &self.weights[unit, 0]
-            for f in range(d):
-                self.centre[f] += w[f]
-                reach[f] = max(reach[f], fabs(<double>w[f] - self.weights[0, f]))
+            for f in range(0, d, 8):
+                gap = load_doubles(first + unit * d + f, d - f)
+                gap = vd_sub(gap, load_doubles(first + f, d - f))
+                vd_store(sums + f, vd_add(vd_load(sums + f), gap))
+                vd_store(reach + f, vd_max(vd_load(reach + f), vd_abs(gap)))
         for f in range(d):
-            self.centre[f] = self.centre[f] / self.n_units if reach[f] else self.weights[0, f]
+            self.origin[f] = <real>(first[f] + sums[f] / self.n_units)
             spread = max(spread, reach[f] * factors[f])
-            size = max(size, fabs(self.centre[f]) * factors[f])
+            size = max(size, fabs(first[f]) * factors[f])
+            in_range &= reach[f] < 1e37
         self.gain = gain_for(spread if spread else size)
         for f in range(d):
             self.factors[f] = factors[f] * self.gain
+            self.rough_factors[f] = <real>self.factors[f]
+            in_range &= 1e-37 < self.factors[f] < 1e37
+        if REAL_BITS == 32 and not in_range or self.slack > 0.1:
+            self.slack = 1  # scores can say nothing: every unit will be measured
+            memset(self.origin, 0, d * sizeof(real))
+            memset(self.rough_factors, 0, d * sizeof(real))
 
     cdef inline double exact(self, const real* x, Py_ssize_t unit) noexcept nogil:
         """The squared distance by direct differences in float64: what defines a winner."""
-        cdef const real* w = &self.weights[unit, 0]
         cdef Py_ssize_t f = 0, d = self.n_features
+        cdef const real* w = &self.weights[0, 0] + unit * d
+        cdef const double* factors = self.factors
         cdef vd gap, other, total = vd_all(0), other_total = vd_all(0)
         while f + 16 <= d:
             gap = vd_sub(vd_load_reals(x + f), vd_load_reals(w + f))
-            gap = vd_mul(gap, vd_load(self.factors + f))
+            gap = vd_mul(gap, vd_load(factors + f))
             total = vd_fma(gap, gap, total)
             other = vd_sub(vd_load_reals(x + f + 8), vd_load_reals(w + f + 8))
-            other = vd_mul(other, vd_load(self.factors + f + 8))
+            other = vd_mul(other, vd_load(factors + f + 8))
             other_total = vd_fma(other, other, other_total)
             f += 16
         while f < d:
-            gap = vd_sub(load_rest(x, f, d), load_rest(w, f, d))
-            gap = vd_mul(gap, vd_load(self.factors + f))
+            gap = vd_sub(load_doubles(x + f, d - f), load_doubles(w + f, d - f))
+            gap = vd_mul(gap, vd_load(factors + f))
             total = vd_fma(gap, gap, total)
             f += 8
         return vd_sum(vd_add(total, other_total))
 
-    cdef inline double to_frame(self, const real* x, float* point) noexcept nogil:
-        """Centre and scale a row; return its squared length."""
-        cdef Py_ssize_t f, d = self.n_features
-        cdef const double* centre = self.centre
-        cdef const double* factors = self.factors
-        cdef vd y, total = vd_all(0)
-        for f in range(0, d, 8):
-            y = vd_mul(vd_sub(load_rest(x, f, d), vd_load(centre + f)), vd_load(factors + f))
-            vd_store_floats(point + f, y)
-            total = vd_fma(y, y, total)
-        return vd_sum(total)
+    cdef inline real rough(self, const real* x, const real* w, float* point) noexcept nogil:
+        """The squared distance in the rows' own precision; `point`, if any, gets the differences."""
+        cdef Py_ssize_t t, f = 0, d = self.n_features
+        cdef const real* factors = self.rough_factors
+        cdef vr gap
+        cdef vr totals[4]
+        for t in range(4):
+            totals[t] = vr_all(0)
+        while f + 4 * LANES <= d:
+            for t in range(4):
+                gap = vr_mul(vr_sub(vr_load(x + f), vr_load(w + f)), vr_load(factors + f))
+                totals[t] = vr_fma(gap, gap, totals[t])
+                if point != NULL:
+                    vr_store_floats(point + f, gap)
+                f += LANES
+        if f:
+            totals[0] = vr_add(vr_add(totals[0], totals[1]), vr_add(totals[2], totals[3]))
+        while f < d:
+            gap = vr_sub(load_part(x + f, d - f), load_part(w + f, d - f))
+            gap = vr_mul(gap, vr_load(factors + f))
+            totals[0] = vr_fma(gap, gap, totals[0])
+            if point != NULL:
+                vr_store_floats(point + f, gap)
+            f += LANES
+        return vr_sum(totals[0])
 
     cdef void embed(
-        self, const real* rows, Py_ssize_t n, float* points, double* lengths, float* spare
+        self, const real* rows, Py_ssize_t n, float* points, float* lengths, float* spare
     ) noexcept nogil:
         """Make the rows' points and squared lengths. `spare` has room for ROWS padded rows."""
         cdef Py_ssize_t i, first, count, d = self.n_features, padded = round_up(d, TILE)
+        cdef Py_ssize_t stride = self.stride
         cdef float* point
+        cdef float no_biases[ROWS]
         if self.axes == NULL:
             for i in range(n):
-                lengths[i] = self.to_frame(rows + i * d, points + i * self.stride)
+                lengths[i] = <float>self.rough(rows + i * d, self.origin, points + i * stride)
             return
+        memset(no_biases, 0, sizeof(no_biases))
         for first from 0 <= first < n by ROWS:
             count = min(ROWS, n - first)
             for i in range(count):
-                lengths[first + i] = self.to_frame(rows + (first + i) * d, spare + i * padded)
-            score_all(
-                self.axes, self.stride // TILE, d, spare, padded, count,
-                points + first * self.stride,
-            )
+                lengths[first + i] = <float>self.rough(
+                    rows + (first + i) * d, self.origin, spare + i * padded
+                )
+            point = points + first * stride
+            score_all(self.axes, stride // TILE, d, spare, no_biases, padded, count, point)
         for i in range(n):
-            point = points + i * self.stride
+            point = points + i * stride
             lengths[i] *= 1 + self.projection_error
             point[self.dims - 1] = sqrtf(
-                <float>(max(0, lengths[i] - dot_floats(point, point, self.stride)) + UNDERFLOW)
+                max(0, lengths[i] - dot_floats(point, point, stride)) + UNDERFLOW
             )
 
-    cdef inline void fill_lane(
-        self, float* tiles, Py_ssize_t slot, const float* point, double length
+    cdef inline void place(
+        self, Py_ssize_t slot, Py_ssize_t first, Py_ssize_t i, const float* points,
+        const float* lengths,
     ) noexcept nogil:
-        cdef float* lane = lane_of(tiles, self.dims, slot)
-        cdef Py_ssize_t f
-        lane[0] = <float>((1 - self.slack) * length)
-        for f in range(self.dims):
-            lane[(f + 1) * TILE] = -2 * point[f]
+        cdef const float* point = points + i * self.stride
+        self.units[slot] = <int32_t>(first + i)
+        fill_lane(self.tiles, self.dims, slot, point, (1 - self.slack) * lengths[i], -2)
+        if self.axes != NULL:
+            self.residuals[slot // TILE] = max(self.residuals[slot // TILE], point[self.dims - 1])
+            self.largest_residual = max(self.largest_residual, point[self.dims - 1])
 
     cdef void enclose_tiles(
-        self, const float* points, const double* lengths, const Placed* order, float* centre
+        self, const float* points, const float* lengths, const Placed* order
     ) noexcept nogil:
-        """Put a ball round each tile."""
         cdef Py_ssize_t tile, i, count, unit, stride = self.stride
-        cdef double widest, longest
+        cdef float widest, longest
+        cdef float* centre
         for tile in range(self.n_tiles):
-            count = min(TILE, self.n_units - tile * TILE)
+            centre, count = self.centres + tile * stride, min(TILE, self.n_units - tile * TILE)
             find_mean(points, stride, order + tile * TILE, count, 1, centre)
             widest = longest = 0
             for i in range(count):
                 unit = order[tile * TILE + i].unit
                 widest = max(widest, squared_gap(points + unit * stride, centre, stride))
                 longest = max(longest, lengths[unit])
-                if self.axes != NULL:
-                    self.residuals[tile] = max(
-                        self.residuals[tile], points[unit * stride + self.dims - 1]
-                    )
-            self.fill_lane(self.balls, tile, centre, dot_floats(centre, centre, stride))
-            self.radii[tile] = <float>(
-                (1 + self.slack) * (sqrt(widest + UNDERFLOW) + sqrt(self.slack * longest))
+            self.centre_biases[tile] = (1 - self.slack) * dot_floats(centre, centre, stride)
+            self.radii[tile] = (1 + self.slack) * (
+                sqrtf(widest + UNDERFLOW) + sqrtf(self.slack * longest)
             )
-        for tile in range(self.n_tiles, self.n_balls):
-            lane_of(self.balls, self.dims, tile)[0] = INFINITY
 
     def search(
         self, const real[:, ::1] rows, Py_ssize_t[:, ::1] units, double[:, ::1] distances,
@@ -241,25 +302,11 @@ cdef class Index:
         in rough processor cycles, which depends on the data alone.
         """
         cdef Search search = Search(self, rows.shape[0], units.shape[1], prune)
-        cdef Py_ssize_t count, first = 0
+        cdef Py_ssize_t first
         with nogil:
-            while first < rows.shape[0]:
-                count = min(search.capacity, rows.shape[0] - first)
+            for first from 0 <= first < rows.shape[0] by search.capacity:
                 search.run(
-                    &rows[first, 0], count, &units[first, 0],
+                    &rows[first, 0], min(search.capacity, rows.shape[0] - first), &units[first, 0],
                     NULL if distances is None else &distances[first, 0],
                 )
-                first += count
         return search.n_failed, search.work(rows.shape[0])
-
-
-cdef inline vd load_rest(const real* row, Py_ssize_t f, Py_ssize_t d) noexcept nogil:
-    """Up to 8 of a row's `d` values from `f` on, as doubles."""
-    return vd_load_reals(row + f) if f + 8 <= d else vd_load_some_reals(row + f, <int>(d - f))
-
-
-cdef inline double gain_for(double size) noexcept nogil:
-    """A power of two, which scales without rounding, that brings `size` near 1."""
-    cdef int exponent
-    frexp(size, &exponent)
-    return ldexp(1, -max(exponent, -1000))

@@ -314,14 +314,6 @@ cdef class Layer:
         return n_failed
 
 
-cdef inline bint all_finite(const real* x, Py_ssize_t d) noexcept nogil:
-    cdef Py_ssize_t f
-    cdef vd total = vd_all(0)
-    for f in range(0, d, 8):
-        total = vd_fma(load_rest(x, f, d), vd_all(0), total)
-    return vd_sum(total) == 0
-
-
 cdef inline Entry lowest_key(const real* keys, Py_ssize_t n_tiles) noexcept nogil:
     """Winner-take-all over an even number of packs, with ties to the lowest index."""
     cdef Py_ssize_t tile, t

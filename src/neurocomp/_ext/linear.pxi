@@ -27,10 +27,6 @@ cdef inline Py_ssize_t list_bits(
     return count
 
 
-cdef inline vr load_part(const real* p, int n) noexcept nogil:
-    return vr_load(p) if n == LANES else vr_load_some(p, n)
-
-
 cdef inline void combine_strip(
     const real** rows, const int32_t* columns, Py_ssize_t count, const real* b, Py_ssize_t width,
     real* out, Py_ssize_t n_rows, int n,

@@ -31,10 +31,12 @@
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLL _Pragma("GCC unroll 16")
 #define lowest_bit(bits) __builtin_ctzll(bits)
+#define prefetch(p) __builtin_prefetch(p, 0, 2)
 #else
 #include <intrin.h>
 #define INLINE static __forceinline
 #define UNROLL
+#define prefetch(p)
 INLINE int lowest_bit(unsigned long long bits)
     { unsigned long at; _BitScanForward64(&at, bits); return at; }
 #endif
@@ -135,6 +137,18 @@ INLINE int lowest_bit(unsigned long long bits)
 DEFINE_PACK(vf, float, s)
 DEFINE_PACK(vd, double, d)
 
+/* Overwrites each lane's low bits, those set in `room`, with a tag. */
+typedef REGISTER(int) tag_part;
+INLINE vf_part tag_part_of(vf_part a, int room, int tag) {
+    tag_part bits;
+    memcpy(&bits, &a, sizeof a);
+    bits = (bits & ~room) | tag;
+    memcpy(&a, &bits, sizeof a);
+    return a;
+}
+INLINE vf vf_tagged(vf a, int room, int tag) BY_PART(vf, tag_part_of(a.part[i], room, tag))
+INLINE int tag_of(float a, int room) { int bits; memcpy(&bits, &a, 4); return bits & room; }
+
 /* Conversions between the first half of a float pack and a double pack. */
 #if NATIVE == 64
 INLINE vd vd_widen(vf a) BY_PART(vd, _mm512_cvtps_pd(_mm512_castps512_ps256(a.part[0])))
@@ -156,12 +170,14 @@ INLINE void vd_store_floats(float *p, vd a) { EACH(i, 8) p[i] = (float)LANE(vd, 
 typedef float real;
 DEFINE_PACK(vr, float, s)
 #define REAL_LANES 16
+#define vr_store_floats vr_store
 #define vd_load_reals vd_load_floats
 #define vd_load_some_reals(p, n) vd_widen(vf_load_some(p, n))
 #else
 typedef double real;
 DEFINE_PACK(vr, double, d)
 #define REAL_LANES 8
+INLINE void vr_store_floats(float *p, vr a) { vd b; memcpy(&b, &a, 64); vd_store_floats(p, b); }
 #define vd_load_reals vd_load
 #define vd_load_some_reals vd_load_some
 #endif

@@ -8,6 +8,7 @@ cdef extern from "pack.h" nogil:
         ROWS
 
     int lowest_bit(unsigned long long bits)
+    void prefetch(const void* p)
 
     ctypedef struct vf:
         pass
@@ -24,6 +25,9 @@ cdef extern from "pack.h" nogil:
     vf vf_abs(vf a)
     vf vf_if_less(vf a, vf b, vf then, vf otherwise)
     unsigned vf_at_most(vf a, vf b)  # a bit for each lane in which a <= b
+    vf vf_sqrt(vf a)
+    vf vf_tagged(vf a, int room, int tag)
+    int tag_of(float a, int room)
     float vf_least(vf a)
     float vf_sum(vf a)
 
@@ -36,11 +40,12 @@ cdef extern from "pack.h" nogil:
     vd vd_load_some_reals(const real* p, int n)
     void vd_store(double* p, vd a)
     void vd_store_some(double* p, vd a, int n)
-    void vd_store_floats(float* p, vd a)
     vd vd_add(vd a, vd b)
     vd vd_sub(vd a, vd b)
     vd vd_mul(vd a, vd b)
     vd vd_fma(vd a, vd b, vd c)
+    vd vd_max(vd a, vd b)
+    vd vd_abs(vd a)
     double vd_sum(vd a)
 
     ctypedef struct vr:
@@ -50,6 +55,7 @@ cdef extern from "pack.h" nogil:
     vr vr_load(const real* p)
     vr vr_load_some(const real* p, int n)
     void vr_store(real* p, vr a)
+    void vr_store_floats(float* p, vr a)
     void vr_store_some(real* p, vr a, int n)
     vr vr_add(vr a, vr b)
     vr vr_sub(vr a, vr b)
@@ -68,6 +74,30 @@ cdef extern from "pack.h" nogil:
 
 cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t multiple) noexcept nogil:
     return (n + multiple - 1) // multiple * multiple
+
+
+cdef inline vr load_part(const real* p, Py_ssize_t n) noexcept nogil:
+    """A pack of the next `n` values, or of as many as fit."""
+    return vr_load(p) if n >= LANES else vr_load_some(p, <int>n)
+
+
+cdef inline vd load_doubles(const real* p, Py_ssize_t n) noexcept nogil:
+    return vd_load_reals(p) if n >= 8 else vd_load_some_reals(p, <int>n)
+
+
+cdef inline bint all_finite(const real* x, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t f
+    cdef vr total = vr_all(0)
+    for f from 0 <= f < d by LANES:
+        total = vr_fma(load_part(x + f, d - f), vr_all(0), total)
+    return vr_sum(total) == 0
+
+
+cdef inline double gain_for(double size) noexcept nogil:
+    """A power of two, which scales without rounding, that brings `size` near 1."""
+    cdef int exponent
+    frexp(size, &exponent)
+    return ldexp(1, -max(exponent, -1000))
 
 
 @cython.final

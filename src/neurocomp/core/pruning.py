@@ -14,7 +14,7 @@ from neurocomp.core.rows import spread_out
 if TYPE_CHECKING:
     from neurocomp._ext.interface import Index
 
-FEWEST_TILED_UNITS = 128
+FEWEST_TILED_UNITS = 64
 DIMENSIONS = (16, 32, 64, 128)  # a reduced point: the axes, and the length of the rest
 
 
@@ -30,7 +30,7 @@ class Indexes:
     def __init__(self, weights: Array, factors: Array) -> None:
         self.weights, self.factors = weights, factors
         m, d = weights.shape
-        self.brute_force = Plan(70 + d + (m + 15) // 16 * (d / 2 + 3))
+        self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d / 2 + 2))
         self._built: dict[tuple[int, bool], Index] = {}
         self._centred: Array | None = None
         self._axes = np.empty((0, d)), (1.0,)  # and the variance left after each block of them
@@ -71,7 +71,7 @@ class Indexes:
 
         best, left_before = self.brute_force, 1.0
         for dimensions in DIMENSIONS:
-            least_cost = 250 + d + d * dimensions / 28 * (1 + 3 * (m + 1000) / n_rows)
+            least_cost = 130 + d + d * dimensions / 28 * (1 + 3 * (m + 1000) / n_rows)
             if 1.5 * dimensions > d or dimensions > m or least_cost > 0.8 * best.cost:
                 break
             left = self.axes(dimensions)[1]

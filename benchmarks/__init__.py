@@ -1,0 +1,1 @@
+"""Times neurocomp beside the alternatives. Run `python -m benchmarks --help`."""

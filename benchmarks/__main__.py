@@ -1,0 +1,34 @@
+"""Prints the benchmark tables as Markdown."""
+
+import argparse
+
+import neurocomp as nc
+from benchmarks import som, variations, workloads
+
+SUITES = ["targets", "packages", "variations", "sweep"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES[:3])
+    parser.add_argument("--jobs", nargs="+", choices=list(som.JOBS), default=list(som.JOBS))
+    parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="such as: colour letter")
+    parser.add_argument("--budget", type=float, default=0.5, help="seconds for each timing")
+    parser.add_argument("--seed", type=int, default=0, help="of the sweep's shapes")
+    parser.add_argument("--count", type=int, default=30, help="of the sweep's shapes")
+    options = parser.parse_args()
+
+    print(f"neurocomp {nc.__version__}, {nc.instruction_set()}")
+    chosen = [work for work in workloads.standard() if work.name in (options.only or [work.name])]
+    for job in options.jobs:
+        if "targets" in options.suites:
+            som.compare(job, chosen, options.budget)
+        if "sweep" in options.suites:
+            som.compare(job, workloads.random_shapes(options.seed, options.count), options.budget)
+        if "variations" in options.suites and job != "noise":
+            variations.compare(job, chosen, options.budget)
+    if "packages" in options.suites:
+        som.known_packages(chosen, options.budget)
+
+
+main()

@@ -1,0 +1,67 @@
+"""What other settings cost, as a multiple of the plain case's time."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import neurocomp as nc
+from benchmarks.measure import best_time, print_header, print_row
+from benchmarks.som import train
+from benchmarks.workloads import Workload
+
+
+def mobius(shape: tuple[int, int]) -> nc.Lattice:
+    units = np.arange(shape[0] * shape[1]).reshape(shape)
+    right = np.column_stack([units[:, 1:], units[::-1, 0]])
+    edges = [np.stack([units, right], -1), np.stack([units[:-1], units[1:]], -1)]
+    return nc.Lattice.from_edges(units.size, np.concatenate([e.reshape(-1, 2) for e in edges]))
+
+
+class Plugin:
+    @nc.hookimpl
+    def neurocomp_topologies(self) -> dict[str, Any]:
+        return {"mobius": mobius}
+
+    @nc.hookimpl
+    def neurocomp_neighbourhoods(self) -> dict[str, Any]:
+        return {"cauchy": lambda distance, radius: 1 / (1 + (distance / radius) ** 2)}
+
+    @nc.hookimpl
+    def neurocomp_schedules(self) -> dict[str, Any]:
+        return {"root": lambda start, end, progress: start + (end - start) * progress**0.5}
+
+
+SETTINGS: dict[str, dict[str, Any]] = {
+    "hexagonal": {"topology": "hexagonal"},
+    "torus": {"topology": "torus"},
+    "bubble": {"neighbourhood": "bubble"},
+    "cosine": {"metric": "cosine"},
+    "float64": {"convert": lambda X: X.astype(np.float64)},
+    "DataFrame": {"convert": lambda X: pd.DataFrame(np.asfortranarray(X, np.float64))},
+    "plugins": {"topology": "mobius", "neighbourhood": "cauchy", "schedule": "root"},
+    "one core": {"n_jobs": 1},
+}
+
+
+def time_job(job: str, work: Workload, budget: float, convert: Any = None, **options: Any) -> float:
+    if convert:
+        start = work.start()
+        work = replace(work, X=convert(work.X))
+        work.start = lambda: start
+    if job == "lookup":
+        return best_time(partial(train(work, **options).predict, work.X), budget)[0]
+    return best_time(partial(train, work, job, **options), budget)[0]
+
+
+def compare(job: str, workloads: Iterable[Workload], budget: float) -> None:
+    nc.register(plugin := Plugin())
+    print_header(f"Time over the plain case's: {job}", "Workload", *SETTINGS)
+    for work in workloads:
+        plain = time_job(job, work, budget)
+        times = [time_job(job, work, budget, **options) for options in SETTINGS.values()]
+        print_row(work.name, *(time / plain for time in times))
+    nc.unregister(plugin)
