@@ -83,17 +83,22 @@ def one_step_apart(rng, n, m, d):
     return X, W
 
 
+def collapsed(rng, n, m, d):
+    X, W = smooth(rng, n, m, d)
+    return X, W * 10.0 ** rng.uniform(-6, -1)
+
+
 def on_the_units(rng, n, m, d):
     W = offset(rng, n, m, d)[1]
     return W[rng.integers(m, size=n)], W
 
 
 CASES = [smooth, untrained, ties, duplicates, identical, offset, wild_columns, magnitude]
-CASES += [far_clusters, outliers, midpoints, one_step_apart, on_the_units]
+CASES += [far_clusters, outliers, midpoints, one_step_apart, collapsed, on_the_units]
 
 
 def every_plan(m, d):
-    reduced = [dimensions for dimensions in DIMENSIONS if dimensions < d]
+    reduced = [dimensions for dimensions in (2, 5, *DIMENSIONS) if dimensions < d]
     return [Plan(0, dimensions, prune) for dimensions in [0, *reduced] for prune in (False, True)]
 
 

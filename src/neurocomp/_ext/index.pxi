@@ -2,16 +2,14 @@
 #
 # Rows and units become float32 *points*: centred, scaled, and with axes given, reduced to their
 # coordinates on the axes and the length of what is left. A *tile* holds 16 points, one a lane:
-# a pack of biases, then a pack for each dimension. A point's *score* on a lane is never above the
-# squared distance that `exact` gives, rounding included.
-
-cdef enum:
-    PAIR = 2  # tiles scored at once where the registers allow
+# a pack of biases, then a pack for each dimension. A row's *score* on a lane is its squared
+# distance to that unit, less a constant of the row's, to within a known error.
 
 cdef double UNIT_ROUNDOFF = FLT_EPSILON / 2
 cdef float UNDERFLOW = 1e-30  # more than float32 can lose near 0
 cdef float OVERFLOW = 1e30  # a longer point could overflow a score
 cdef float NO_UNIT = 3e38  # the score of a lane that is only padding
+cdef float NO_LIMIT = 1e38
 
 
 cdef inline void score(
@@ -86,12 +84,12 @@ cdef inline void fill_lane(
 cdef class Index:
     """Finds the units nearest to rows by the Euclidean distance with a factor on each feature.
 
-    `axes` are 16 j - 1 orthonormal or zero rows. `tiled` groups near units, which pruning needs.
+    `axes`, if any, are orthonormal or zero rows. `tiled` groups near units, which pruning needs.
     """
 
     cdef Arena arena
     cdef const real[:, ::1] weights
-    cdef Py_ssize_t n_units, n_features, n_tiles, dims, stride
+    cdef Py_ssize_t n_units, n_features, n_tiles, n_balls, dims, stride
     cdef double gain  # a power of two that brings the codebook's spread near 1
     cdef double* factors
     cdef real* rough_factors
@@ -101,9 +99,11 @@ cdef class Index:
     cdef float* axes
     cdef float* tiles
     cdef int32_t* units  # the unit in each lane of each tile
-    cdef float* residuals  # the most that a tile's units lie off the axes
-    cdef float largest_residual
-    cdef float* centres  # of a ball round each tile, with their biases and radii
+    cdef float radius  # the longest unit's length
+    # One of each for a pair of tiles.
+    cdef float* longest  # squared length
+    cdef float* residuals  # the most that its units lie off the axes
+    cdef float* centres  # of a ball round its units
     cdef float* centre_biases
     cdef float* radii
 
@@ -116,13 +116,14 @@ cdef class Index:
         self.arena, self.weights, self.n_units, self.n_features = arena, weights, m, d
         self.dims = d if axes is None else axes.shape[0] + 1
         self.stride = round_up(self.dims, TILE)
-        self.n_tiles = round_up(m, TILE) // TILE
+        self.n_tiles, self.n_balls = round_up(m, TILE) // TILE, round_up(m, BALL) // BALL
         self.factors = <double*>arena.take(d, sizeof(double))
         self.rough_factors = <real*>arena.take(d, sizeof(real))
         self.origin = <real*>arena.take(d, sizeof(real))
-        self.tiles = <float*>arena.take(self.n_tiles * (self.dims + 1), sizeof(vf))
-        self.units = <int32_t*>arena.take(self.n_tiles * TILE, sizeof(int32_t))
-        self.residuals = <float*>arena.take(self.n_tiles, sizeof(float))
+        self.tiles = <float*>arena.take(self.n_balls * PAIR * (self.dims + 1), sizeof(vf))
+        self.units = <int32_t*>arena.take(self.n_balls * BALL, sizeof(int32_t))
+        self.longest = <float*>arena.take(self.n_balls, sizeof(float))
+        self.residuals = <float*>arena.take(self.n_balls, sizeof(float))
         if axes is not None:
             self.axes = <float*>arena.take(self.stride * (d + 1), sizeof(float))
             for axis in range(axes.shape[0]):
@@ -131,16 +132,16 @@ cdef class Index:
             self.projection_error = <float>(3.6 * sqrt(self.dims) * (d + 4) * UNIT_ROUNDOFF)
         self.slack = <float>((2.5 * self.dims + 32) * UNIT_ROUNDOFF + 2 * self.projection_error)
         if tiled:
-            self.centres = <float*>arena.take((self.n_tiles + ROWS) * self.stride, sizeof(float))
-            self.centre_biases = <float*>arena.take(self.n_tiles, sizeof(float))
-            self.radii = <float*>arena.take(self.n_tiles, sizeof(float))
+            self.centres = <float*>arena.take((self.n_balls + ROWS) * self.stride, sizeof(float))
+            self.centre_biases = <float*>arena.take(self.n_balls, sizeof(float))
+            self.radii = <float*>arena.take(self.n_balls, sizeof(float))
 
         # Without tiling, a unit's point is needed only until it is in its lane.
         cdef Py_ssize_t block = m if tiled else TILE
         cdef float* points = <float*>scratch.take((block + ROWS) * self.stride, sizeof(float))
         cdef float* lengths = <float*>scratch.take(block, sizeof(float))
-        cdef Placed* order = <Placed*>scratch.take(block, sizeof(Placed))
-        cdef float* spare = <float*>scratch.take(max(3, ROWS) * round_up(d, TILE), sizeof(float))
+        cdef Balls balls = Balls(m, self.stride) if tiled else None
+        cdef float* spare = <float*>scratch.take(ROWS * round_up(d, TILE), sizeof(float))
         cdef double* sums = <double*>scratch.take(d, sizeof(double))
         cdef Py_ssize_t first, count, i
         with nogil:
@@ -148,14 +149,13 @@ cdef class Index:
             for first from 0 <= first < m by block:
                 count = min(block, m - first)
                 self.embed(&weights[first, 0], count, points, lengths, spare)
-                for i in range(count):
-                    order[i].unit = <int32_t>i
                 if tiled:
-                    order_in_tiles(points, self.stride, order, m, spare)
-                    self.enclose_tiles(points, lengths, order)
+                    balls.gather(points, self.centres, self.radii)
                 for i in range(count):
-                    self.place(first + i, first, order[i].unit, points, lengths)
-            for i in range(m, self.n_tiles * TILE):
+                    self.place(first + i, first, balls.members[i].unit if tiled else i, points, lengths)
+            if tiled:
+                self.allow_for_rounding()
+            for i in range(m, self.n_balls * BALL):
                 lane_of(self.tiles, self.dims, i)[0] = NO_UNIT
 
     cdef void set_frame(self, const double* factors, double* sums) noexcept nogil:
@@ -258,38 +258,32 @@ cdef class Index:
         for i in range(n):
             point = points + i * stride
             lengths[i] *= 1 + self.projection_error
-            point[self.dims - 1] = sqrtf(
-                max(0, lengths[i] - dot_floats(point, point, stride)) + UNDERFLOW
-            )
+            point[self.dims - 1] = lengths[i] - dot_floats(point, point, stride)
+        for i in range(n):
+            point = points + i * stride + self.dims - 1
+            point[0] = sqrtf(max(0, point[0]) + UNDERFLOW)
 
     cdef inline void place(
         self, Py_ssize_t slot, Py_ssize_t first, Py_ssize_t i, const float* points,
         const float* lengths,
     ) noexcept nogil:
         cdef const float* point = points + i * self.stride
+        cdef Py_ssize_t ball = slot // BALL
         self.units[slot] = <int32_t>(first + i)
         fill_lane(self.tiles, self.dims, slot, point, (1 - self.slack) * lengths[i], -2)
+        self.longest[ball] = max(self.longest[ball], lengths[i])
+        self.radius = max(self.radius, sqrtf(lengths[i]))
         if self.axes != NULL:
-            self.residuals[slot // TILE] = max(self.residuals[slot // TILE], point[self.dims - 1])
-            self.largest_residual = max(self.largest_residual, point[self.dims - 1])
+            self.residuals[ball] = max(self.residuals[ball], point[self.dims - 1])
 
-    cdef void enclose_tiles(
-        self, const float* points, const float* lengths, const Placed* order
-    ) noexcept nogil:
-        cdef Py_ssize_t tile, i, count, unit, stride = self.stride
-        cdef float widest, longest
-        cdef float* centre
-        for tile in range(self.n_tiles):
-            centre, count = self.centres + tile * stride, min(TILE, self.n_units - tile * TILE)
-            find_mean(points, stride, order + tile * TILE, count, 1, centre)
-            widest = longest = 0
-            for i in range(count):
-                unit = order[tile * TILE + i].unit
-                widest = max(widest, squared_gap(points + unit * stride, centre, stride))
-                longest = max(longest, lengths[unit])
-            self.centre_biases[tile] = (1 - self.slack) * dot_floats(centre, centre, stride)
-            self.radii[tile] = (1 + self.slack) * (
-                sqrtf(widest + UNDERFLOW) + sqrtf(self.slack * longest)
+    cdef void allow_for_rounding(self) noexcept nogil:
+        cdef Py_ssize_t ball
+        cdef const float* centre
+        for ball in range(self.n_balls):
+            centre = self.centres + ball * self.stride
+            self.centre_biases[ball] = (1 - self.slack) * dot_floats(centre, centre, self.stride)
+            self.radii[ball] = (1 + self.slack) * (
+                sqrtf(self.radii[ball] + UNDERFLOW) + sqrtf(self.slack * self.longest[ball])
             )
 
     def search(
@@ -309,4 +303,4 @@ cdef class Index:
                     &rows[first, 0], min(search.capacity, rows.shape[0] - first), &units[first, 0],
                     NULL if distances is None else &distances[first, 0],
                 )
-        return search.n_failed, search.work(rows.shape[0])
+        return search.n_failed, search.work

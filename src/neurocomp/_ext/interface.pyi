@@ -20,7 +20,12 @@ class Neighbourhood(Protocol):
     def use(self, table: _Array) -> None: ...
     def spread(self, sums: _Array, out: _Array, start: int, stop: int) -> None: ...
 
+class Team(Protocol):
+    size: int
+    def disband(self) -> None: ...
+
 class Kernels(Protocol):
+    def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool
     ) -> Index: ...
@@ -33,8 +38,14 @@ class Kernels(Protocol):
     def add_moments(
         self, rows: _Array, weights: _Array | None, centre: _Array, factors: _Array, moments: _Array
     ) -> None: ...
-    def add_to_units(
-        self, rows: _Array, weights: _Array | None, units: _Array, sums: _Array
+    def add_by_unit(
+        self,
+        rows: _Array,
+        weights: _Array | None,
+        units: _Array,
+        sums: _Array,
+        start: int,
+        stop: int,
     ) -> None: ...
     def count_hops(
         self, starts: _Array, neighbours: _Array, hops: _Array, start: int, stop: int
@@ -53,5 +64,8 @@ class Kernels(Protocol):
         tables: _Array,
         stage_ends: _Array,
         distances: _Array,
-    ) -> bool: ...
+        step: int,
+        team: Team,
+        rank: int,
+    ) -> int: ...
     def widen_range(self, rows: _Array, low: _Array, high: _Array) -> bool: ...

@@ -3,16 +3,17 @@
 cimport cython
 from cython cimport view
 from libc.float cimport DBL_EPSILON, FLT_EPSILON, FLT_MAX
-from libc.math cimport INFINITY, NAN, fabs, frexp, isfinite, ldexp, pow, sqrt, sqrtf
+from libc.math cimport INFINITY, NAN, fabs, fabsf, frexp, isfinite, ldexp, pow, sqrt, sqrtf
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 include "pack.pxi"
 include "ranking.pxi"
 include "tiling.pxi"
 include "index.pxi"
 include "search.pxi"
+include "team.pxi"
 include "layer.pxi"
 include "linear.pxi"
 include "moments.pxi"

@@ -17,6 +17,18 @@ cdef real EPSILON = FLT_EPSILON if REAL_BITS == 32 else DBL_EPSILON
 cdef real TINY = <real>(1e-37 if REAL_BITS == 32 else 1e-300)
 
 
+cdef struct Sweep:
+    # Over the tiles from `first` to `stop`: move each unit `rate` times its share of the way to
+    # `target`, if there is one, and then put its key for the row `x` in `keys`.
+    Py_ssize_t first, stop
+    const real* target
+    const real* shares
+    real rate
+    const real* x
+    real* keys
+    bint backward  # alternates, so that a sweep starts on the tiles that are still in the cache
+
+
 cdef inline vr raise_to(vr base, double power) noexcept nogil:
     cdef real lanes[LANES]
     cdef Py_ssize_t lane
@@ -47,7 +59,6 @@ cdef class Layer:
     cdef real* factors
     cdef real* tiles  # (n_tiles, n_features, LANES)
     cdef real* keys
-    cdef real* shares  # how far each unit moves in the next sweep, before the rate
 
     def __init__(
         self, const real[:, ::1] weights, const double[::1] factors, Metric metric, double power,
@@ -61,7 +72,6 @@ cdef class Layer:
         self.factors = <real*>self.arena.take(d, sizeof(real))
         self.tiles = <real*>self.arena.take(self.n_tiles * d, sizeof(vr))
         self.keys = <real*>self.arena.take(self.n_tiles, sizeof(vr))
-        self.shares = <real*>self.arena.take(self.n_tiles + 1, sizeof(vr))
         self.plain = True
         for f in range(d):
             self.factors[f] = <real>(factors[f] * self.gain)
@@ -80,11 +90,12 @@ cdef class Layer:
         return self.tiles + unit // LANES * self.n_features * LANES + unit % LANES
 
     cdef inline void sweep_tiles(
-        self, Py_ssize_t first, int n, const real* target, const vr* steps, const real* x,
-        real* keys, Metric metric, bint plain, bint move,
+        self, const Sweep* sweep, Py_ssize_t first, int n, const vr* steps, Metric metric,
+        bint plain, bint move,
     ) noexcept nogil:
-        """Move `n` tiles their `steps` toward `target`, and measure them against `x`."""
         cdef Py_ssize_t f, t, d = self.n_features
+        cdef const real* x = sweep.x
+        cdef const real* target = sweep.target
         cdef real* tiles = self.tiles + first * d * LANES
         cdef const real* factors = self.factors
         cdef vr total[GROUP]
@@ -109,7 +120,7 @@ cdef class Layer:
                     total[t] = vr_add(total[t], vr_abs(gap))
                 elif metric == CHEBYSHEV or metric == MINKOWSKI:
                     total[t] = vr_max(total[t], vr_abs(gap))
-                elif metric == COSINE:
+                else:
                     total[t] = vr_fma(w, w, total[t])
                 if metric == COSINE or metric == DOT or metric == TANIMOTO:
                     other[t] = vr_fma(scaled, w, other[t])
@@ -118,13 +129,20 @@ cdef class Layer:
                 w = vr_div(other[t], vr_max(total[t], vr_all(TINY)))
                 total[t] = vr_sub(vr_all(0), vr_mul(w, vr_abs(other[t])))
             elif metric == DOT:
+                if move:  # units keep length 1, or the longest would win every row
+                    factor = vr_div(vr_all(self.gain), vr_sqrt(total[t]))
+                    factor = vr_if_less(vr_all(0), total[t], factor, vr_all(1))
+                    factor = vr_if_less(vr_all(0), vr_abs(steps[t]), factor, vr_all(1))
+                    self.stretch(first + t, factor)
+                    self.remeasure(sweep, first + t)
+                    continue
                 total[t] = vr_sub(vr_all(0), other[t])
             elif metric == TANIMOTO:
                 total[t] = vr_div(total[t], vr_max(vr_add(total[t], other[t]), vr_all(TINY)))
             elif metric == MINKOWSKI:
                 total[t] = self.minkowski(first + t, x, vr_max(total[t], vr_all(TINY)))
                 total[t] = vr_if_less(total[t], vr_all(2 * TINY), vr_all(0), total[t])
-            vr_store(keys + (first + t) * LANES, total[t])
+            vr_store(sweep.keys + (first + t) * LANES, total[t])
 
     cdef vr minkowski(self, Py_ssize_t tile, const real* x, vr widest) noexcept nogil:
         # Powers of gaps relative to the widest neither overflow nor all vanish, whatever p is.
@@ -137,88 +155,80 @@ cdef class Layer:
             total = vr_add(total, raise_to(gap, self.power))
         return vr_mul(widest, raise_to(total, 1 / self.power))
 
+    cdef void remeasure(self, const Sweep* sweep, Py_ssize_t tile) noexcept nogil:
+        self.sweep_tiles(sweep, tile, 1, NULL, DOT, False, False)
+
+    cdef void stretch(self, Py_ssize_t tile, vr factors) noexcept nogil:
+        cdef real* w = self.tiles + tile * self.n_features * LANES
+        cdef Py_ssize_t f
+        for f in range(self.n_features):
+            vr_store(w + f * LANES, vr_mul(vr_load(w + f * LANES), factors))
+
     cdef inline void sweep_group(
-        self, Py_ssize_t first, int n, const real* target, real rate, const real* x, real* keys,
-        Metric metric, bint plain,
+        self, const Sweep* sweep, Py_ssize_t first, int n, Metric metric, bint plain
     ) noexcept nogil:
         cdef vr steps[GROUP]
         cdef vr step, rounding = vr_all(EPSILON / 2), longest = vr_all(0)
         cdef int t
-        if target != NULL:
+        if sweep.target != NULL:
             for t in range(n):
-                step = vr_mul(vr_load(self.shares + (first + t) * LANES), vr_all(rate))
+                step = vr_mul(vr_load(sweep.shares + (first + t) * LANES), vr_all(sweep.rate))
                 steps[t] = vr_if_less(vr_abs(step), rounding, vr_all(0), step)
                 longest = vr_max(longest, vr_abs(step))
             if vr_at_most(rounding, longest):
-                self.sweep_tiles(first, n, target, steps, x, keys, metric, plain, True)
+                self.sweep_tiles(sweep, first, n, steps, metric, plain, True)
                 return
-        self.sweep_tiles(first, n, NULL, NULL, x, keys, metric, plain, False)
+        self.sweep_tiles(sweep, first, n, NULL, metric, plain, False)
 
-    cdef inline void sweep_as(
-        self, const real* target, real rate, const real* x, real* keys, bint backward,
-        Metric metric, bint plain,
-    ) noexcept nogil:
+    cdef inline void sweep_as(self, Sweep sweep, Metric metric, bint plain) noexcept nogil:
         cdef int n = GROUP if ROWS == 8 and (metric == EUCLIDEAN or metric == COSINE) else 2
-        cdef Py_ssize_t i, n_groups = self.n_tiles // n
+        cdef Py_ssize_t i, group, n_groups = (sweep.stop - sweep.first) // n
         for i in range(n_groups):
-            self.sweep_group(
-                (n_groups - 1 - i if backward else i) * n, n, target, rate, x, keys, metric, plain
-            )
-        if n > 2 and self.n_tiles % n:
-            self.sweep_group(n_groups * n, 2, target, rate, x, keys, metric, plain)
+            group = n_groups - 1 - i if sweep.backward else i
+            self.sweep_group(&sweep, sweep.first + group * n, n, metric, plain)
+        if n > 2 and (sweep.stop - sweep.first) % n:
+            self.sweep_group(&sweep, sweep.stop - 2, 2, metric, plain)
 
-    cdef void sweep(
-        self, const real* target, real rate, const real* x, real* keys, bint backward
-    ) noexcept nogil:
-        """Move each unit `rate` times its share toward `target`, if any; then fill in x's keys.
+    cdef inline Sweep share_of_sweep(self, Py_ssize_t rank, Py_ssize_t size) noexcept nogil:
+        """A sweep of one of `size` even parts of the layer, for the caller to fill in."""
+        cdef Py_ssize_t pairs = self.n_tiles // 2
+        return Sweep(
+            pairs * rank // size * 2, pairs * (rank + 1) // size * 2, NULL, NULL, 0, NULL,
+            self.keys, False,
+        )
 
-        Alternating `backward` starts each sweep on the tiles that are still in the cache.
-        """
+    cdef void run(self, Sweep* sweep) noexcept nogil:
         cdef Py_ssize_t lane
         if self.metric == EUCLIDEAN and self.plain:
-            self.sweep_as(target, rate, x, keys, backward, EUCLIDEAN, True)
+            self.sweep_as(sweep[0], EUCLIDEAN, True)
         elif self.metric == EUCLIDEAN:
-            self.sweep_as(target, rate, x, keys, backward, EUCLIDEAN, False)
+            self.sweep_as(sweep[0], EUCLIDEAN, False)
         elif self.metric == COSINE and self.plain:
-            self.sweep_as(target, rate, x, keys, backward, COSINE, True)
+            self.sweep_as(sweep[0], COSINE, True)
         elif self.metric == COSINE:
-            self.sweep_as(target, rate, x, keys, backward, COSINE, False)
+            self.sweep_as(sweep[0], COSINE, False)
         elif self.metric == DOT:
-            self.sweep_as(target, rate, x, keys, backward, DOT, False)
+            self.sweep_as(sweep[0], DOT, False)
         elif self.metric == MANHATTAN:
-            self.sweep_as(target, rate, x, keys, backward, MANHATTAN, False)
+            self.sweep_as(sweep[0], MANHATTAN, False)
         elif self.metric == CHEBYSHEV:
-            self.sweep_as(target, rate, x, keys, backward, CHEBYSHEV, False)
+            self.sweep_as(sweep[0], CHEBYSHEV, False)
         elif self.metric == MINKOWSKI:
-            self.sweep_as(target, rate, x, keys, backward, MINKOWSKI, False)
+            self.sweep_as(sweep[0], MINKOWSKI, False)
         else:
-            self.sweep_as(target, rate, x, keys, backward, TANIMOTO, False)
-        for lane from self.n_units // LANES * LANES <= lane < self.n_tiles * LANES by LANES:
-            vr_store(keys + lane, vr_if_less(
-                vr_load(vr_numbers), vr_all(self.n_units - lane), vr_load(keys + lane),
+            self.sweep_as(sweep[0], TANIMOTO, False)
+        sweep.backward = not sweep.backward
+        for lane from self.n_units // LANES * LANES <= lane < sweep.stop * LANES by LANES:
+            vr_store(sweep.keys + lane, vr_if_less(
+                vr_load(vr_numbers), vr_all(self.n_units - lane), vr_load(sweep.keys + lane),
                 vr_all(INFINITY),
             ))
 
-    cdef void normalise(self) noexcept nogil:
-        """Give every unit but a zero one a scaled length of 1."""
-        cdef Py_ssize_t tile, f, d = self.n_features
-        cdef real* w
-        cdef vr value, total, factor
-        for tile in range(self.n_tiles):
-            w, total = self.tiles + tile * d * LANES, vr_all(0)
-            for f in range(d):
-                value = vr_mul(vr_load(w + f * LANES), vr_all(self.factors[f]))
-                total = vr_fma(value, value, total)
-            factor = vr_div(vr_all(self.gain), vr_sqrt(total))
-            factor = vr_if_less(vr_all(0), total, factor, vr_all(1))
-            for f in range(d):
-                vr_store(w + f * LANES, vr_mul(vr_load(w + f * LANES), factor))
-
-    cdef inline Entry winner(self, const real* x) noexcept nogil:
-        """The best unit by the keys of the last sweep, with its distance; -1 if none is finite."""
-        cdef Entry best = lowest_key(self.keys, self.n_tiles)
+    cdef inline Entry winner(self, const Sweep* sweep, Member* me) noexcept nogil:
+        """The best unit of a finished sweep, with its distance; -1 if no key is finite."""
+        cdef Entry best = best_of_team(me, lowest_key(sweep.keys, sweep.first, sweep.stop))
         if self.metric == COSINE and best.unit >= 0:
-            return self.closest_direction(x, best)
+            return self.closest_direction(sweep, me, best)
         return Entry(self.distance(best.key), best.unit)
 
     cdef inline double distance(self, double key) noexcept nogil:
@@ -228,41 +238,45 @@ cdef class Layer:
             return key / self.gain / self.gain
         return key if self.metric == TANIMOTO else key / self.gain
 
-    cdef Entry closest_direction(self, const real* x, Entry best) noexcept nogil:
-        """Dot products cancel at small angles, so measure the close calls by differences."""
-        cdef Py_ssize_t first, unit, n_close = 0
-        cdef double cosine, length = self.length(x, 1)
-        cdef vr limit = vr_all(<real>(best.key + 4 * (self.n_features + 8) * EPSILON * length**2))
+    cdef Entry closest_direction(self, const Sweep* sweep, Member* me, Entry best) noexcept nogil:
+        """Dot products cancel at small angles, so measure any close calls by differences."""
+        cdef Py_ssize_t first, unit, d = self.n_features
+        cdef double cosine, length
+        cdef Entry rival = Entry(INFINITY, -1)
+        cdef vr x, limit = vr_all(0)
         cdef unsigned close
-        for first from 0 <= first < self.n_units by LANES:
-            close = vr_at_most(vr_load(self.keys + first), limit)
-            n_close += (close != 0) + (close & (close - 1) != 0)
-        if n_close == 1 and length > 0:
-            cosine = sqrt(fabs(best.key)) / length
-            return Entry(max(0, 1 - cosine if best.key < 0 else 1 + cosine), best.unit)
-        clear_ranking(&best, 1)
-        for first from 0 <= first < self.n_units by LANES:
-            close = vr_at_most(vr_load(self.keys + first), limit)
+        for first from 0 <= first < d by LANES:
+            x = vr_mul(load_part(sweep.x + first, d - first), vr_load(self.factors + first))
+            limit = vr_fma(x, x, limit)
+        length = sqrt(vr_sum(limit))
+        limit = vr_all(<real>(best.key + 3 * (d + 8) * EPSILON * length**2 + TINY))
+        for first from sweep.first * LANES <= first < sweep.stop * LANES by LANES:
+            close = vr_at_most(vr_load(sweep.keys + first), limit)
             while close:
                 unit = first + lowest_bit(close)
                 close &= close - 1
-                offer(&best, 1, self.cosine_distance(x, length, self.lane(unit)), unit)
-        return best
+                if unit != best.unit:
+                    offer(&rival, 1, self.cosine_distance(sweep.x, unit), unit)
+        rival = best_of_team(me, rival)
+        if rival.unit < 0:
+            cosine = sqrt(fabs(best.key)) / length if length else 0
+            return Entry(max(0, 1 - cosine if best.key < 0 else 1 + cosine), best.unit)
+        if sweep.first * LANES <= best.unit < sweep.stop * LANES:
+            offer(&rival, 1, self.cosine_distance(sweep.x, best.unit), best.unit)
+        return best_of_team(me, rival)
 
-    cdef inline double length(self, const real* x, Py_ssize_t step) noexcept nogil:
+    cdef double cosine_distance(self, const real* x, Py_ssize_t unit) noexcept nogil:
+        cdef const real* w = self.lane(unit)
         cdef Py_ssize_t f
-        cdef double total = 0
+        cdef double a = 0, b = 0, total = 0
         for f in range(self.n_features):
-            total += (<double>x[f * step] * self.factors[f]) ** 2
-        return sqrt(total)
-
-    cdef double cosine_distance(self, const real* x, double length, const real* w) noexcept nogil:
-        cdef Py_ssize_t f
-        cdef double total = 0, other = self.length(w, LANES)
-        if length == 0 or other == 0:
+            a += (<double>x[f] * self.factors[f]) ** 2
+            b += (<double>w[f * LANES] * self.factors[f]) ** 2
+        if a == 0 or b == 0:
             return 1
+        a, b = 1 / sqrt(a), 1 / sqrt(b)
         for f in range(self.n_features):
-            total += ((x[f] / length - w[f * LANES] / other) * self.factors[f]) ** 2
+            total += ((x[f] * a - w[f * LANES] * b) * self.factors[f]) ** 2
         return total / 2
 
     def measure_pairs(
@@ -270,17 +284,17 @@ cdef class Layer:
     ):
         """Measure between pairs of rows, by putting one of each in this layer's only unit."""
         cdef Py_ssize_t i, f
+        cdef Sweep sweep = self.share_of_sweep(0, 1)
         with nogil:
             for i in range(pairs.shape[0]):
                 if i == 0 or pairs[i, 0] != pairs[i - 1, 0]:
                     for f in range(self.n_features):
                         self.tiles[f * LANES] = rows[pairs[i, 0], f]
+                sweep.x = &rows[pairs[i, 1], 0]
                 if self.metric == COSINE:
-                    out[i] = self.cosine_distance(
-                        &rows[pairs[i, 1], 0], self.length(&rows[pairs[i, 1], 0], 1), self.tiles
-                    )
+                    out[i] = self.cosine_distance(sweep.x, 0)
                 else:
-                    self.sweep(NULL, 0, &rows[pairs[i, 1], 0], self.keys, False)
+                    self.run(&sweep)
                     out[i] = self.distance(self.keys[0])
 
     def search(
@@ -292,13 +306,16 @@ cdef class Layer:
         cdef real* keys = <real*>arena.take(self.n_tiles, sizeof(vr))
         cdef Entry* ranking = <Entry*>arena.take(k, sizeof(Entry))
         cdef unsigned close
+        cdef Sweep sweep = self.share_of_sweep(0, 1)
+        sweep.keys = keys
         with nogil:
             for row in range(rows.shape[0]):
                 clear_ranking(ranking, k)
                 if all_finite(&rows[row, 0], self.n_features):
-                    self.sweep(NULL, 0, &rows[row, 0], keys, row & 1)
+                    sweep.x = &rows[row, 0]
+                    self.run(&sweep)
                     if k == 1:
-                        ranking[0] = lowest_key(keys, self.n_tiles)
+                        ranking[0] = lowest_key(keys, 0, self.n_tiles)
                     for first from 0 <= first < (self.n_units if k > 1 else 0) by LANES:
                         close = vr_at_most(vr_load(keys + first), vr_all(ranking[0].key))
                         while close:
@@ -314,15 +331,16 @@ cdef class Layer:
         return n_failed
 
 
-cdef inline Entry lowest_key(const real* keys, Py_ssize_t n_tiles) noexcept nogil:
+cdef inline Entry lowest_key(const real* keys, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
     """Winner-take-all over an even number of packs, with ties to the lowest index."""
     cdef Py_ssize_t tile, t
     cdef vr lowest[2]
     cdef vr where[2]
-    cdef vr key, infinity = vr_all(INFINITY), units = vr_load(vr_numbers)
+    cdef vr key, infinity = vr_all(INFINITY)
+    cdef vr units = vr_add(vr_load(vr_numbers), vr_all(first * LANES))
     for t in range(2):
         lowest[t] = where[t] = infinity
-    for tile in range(0, n_tiles, 2):
+    for tile in range(first, stop, 2):
         for t in range(2):
             key = vr_load(keys + (tile + t) * LANES)
             where[t] = vr_if_less(key, lowest[t], units, where[t])

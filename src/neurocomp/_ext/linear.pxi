@@ -83,16 +83,24 @@ def multiply(
 
 
 cdef inline double dot_doubles(const double* a, const double* b, Py_ssize_t d) noexcept nogil:
-    cdef Py_ssize_t f, whole = d // 8 * 8
-    cdef vd total = vd_mul(vd_load_some(a + whole, d % 8), vd_load_some(b + whole, d % 8))
-    for f in range(0, whole, 8):
-        total = vd_fma(vd_load(a + f), vd_load(b + f), total)
-    return vd_sum(total)
+    cdef Py_ssize_t t, f = 0
+    cdef vd totals[4]
+    for t in range(4):
+        totals[t] = vd_all(0)
+    while f + 32 <= d:
+        for t in range(4):
+            totals[t] = vd_fma(vd_load(a + f), vd_load(b + f), totals[t])
+            f += 8
+    while f < d:
+        t = min(8, d - f)
+        totals[0] = vd_fma(vd_load_some(a + f, t), vd_load_some(b + f, t), totals[0])
+        f += 8
+    return vd_sum(vd_add(vd_add(totals[0], totals[1]), vd_add(totals[2], totals[3])))
 
 
 def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
     """Gram-Schmidt on the rows from `start` on. A row that adds no direction becomes zero."""
-    cdef Py_ssize_t i, j, f, d = rows.shape[1]
+    cdef Py_ssize_t i, j, f, d = rows.shape[1], whole = d // 8 * 8
     cdef double* row
     cdef const double* earlier
     cdef double along, length, before
@@ -105,7 +113,9 @@ def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
                 for j in range(i):
                     earlier = &rows[j, 0]
                     along = dot_doubles(row, earlier, d)
-                    for f in range(d):
+                    for f in range(0, whole, 8):
+                        vd_store(row + f, vd_fma(vd_all(-along), vd_load(earlier + f), vd_load(row + f)))
+                    for f in range(whole, d):
                         row[f] -= along * earlier[f]
                 length = dot_doubles(row, row, d)
                 if length > 1e-4 * before:

@@ -37,15 +37,16 @@ def add_moments(
                 moments[1, f] += weight * y * y
 
 
-def add_to_units(
+def add_by_unit(
     const real[:, ::1] rows, const double[::1] weights, const Py_ssize_t[::1] units,
-    double[:, ::1] sums,
+    double[:, ::1] sums, size_t start, size_t stop,
 ):
-    """Add each weighted row, followed by its weight, to its unit's row of `sums`.
+    """Add the weighted rows of the units from `start` to `stop` to those units' sums.
 
-    `sums` has the features plus one, rounded up to a multiple of 8, as its columns.
+    `sums` has a column for each feature and one for the weight, rounded up to a whole pack.
     """
-    cdef Py_ssize_t row, f, d = rows.shape[1], whole = d // 8 * 8
+    cdef Py_ssize_t first, i, row, count, f, n = rows.shape[0], d = rows.shape[1], whole = d // 8 * 8
+    cdef int32_t chosen[512]
     cdef double one_hot[8]
     cdef double* total
     cdef const real* x
@@ -53,13 +54,20 @@ def add_to_units(
     for f in range(8):
         one_hot[f] = f == d % 8
     with nogil:
-        for row in range(rows.shape[0]):
-            x, total = &rows[row, 0], &sums[units[row], 0]
-            weight = vd_all(1 if weights is None else weights[row])
-            for f in range(0, whole, 8):
-                vd_store(total + f, vd_fma(weight, vd_load_reals(x + f), vd_load(total + f)))
-            last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
-            vd_store(total + whole, vd_fma(weight, last, vd_load(total + whole)))
+        for first in range(0, n, 512):
+            count = 0
+            for row in range(first, min(first + 512, n)):
+                chosen[count] = <int32_t>(row - first)
+                count += <size_t>units[row] - start < stop - start
+            for i in range(count):
+                row = first + chosen[i]
+                x, total = &rows[row, 0], &sums[units[row], 0]
+                weight = vd_all(1 if weights is None else weights[row])
+                for f in range(0, whole, 8):
+                    prefetch(x + f + 32 * min(d, 64))
+                    vd_store(total + f, vd_fma(weight, vd_load_reals(x + f), vd_load(total + f)))
+                last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
+                vd_store(total + whole, vd_fma(weight, last, vd_load(total + whole)))
 
 
 def move_to_means(

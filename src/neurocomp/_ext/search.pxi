@@ -1,7 +1,7 @@
 # One thread's search of an Index, a chunk of rows at a time.
 #
-# 1. Prune: score each row on the tile with the nearest centre, its *home*. That bounds its
-#    distance, and each other tile lists the rows for which its ball is within that bound.
+# 1. Prune: score each row in the ball with the nearest centre, its *home*. That bounds its
+#    distance, and each other ball lists the rows for which it is within that bound.
 # 2. Track: score each tile's rows, and keep every row's lowest two scores in each lane, with the
 #    tile's number in their low bits.
 # 3. Settle: a lowest score that stands clear of the rest names the winner. Otherwise the lanes'
@@ -18,10 +18,12 @@ cdef enum:
 # For each byte, the positions of its set bits, one a byte, and their count.
 cdef uint64_t SET_BITS[256]
 cdef uint8_t N_SET_BITS[256]
+cdef int _byte, _bit
 for _byte in range(256):
-    _positions = bytes([_bit for _bit in range(8) if _byte >> _bit & 1])
-    memcpy(&SET_BITS[_byte], <const char*>_positions, len(_positions))
-    N_SET_BITS[_byte] = len(_positions)
+    for _bit in range(8):
+        if _byte >> _bit & 1:
+            SET_BITS[_byte] |= <uint64_t>_bit << 8 * N_SET_BITS[_byte]
+            N_SET_BITS[_byte] += 1
 
 
 cdef inline uint8_t* append_rows(uint8_t* rows, uint8_t bits, uint64_t first) noexcept nogil:
@@ -44,17 +46,18 @@ cdef inline int lowest_lane(vf scores) noexcept nogil:
 cdef class Search:
     cdef Arena arena
     cdef Index index
-    cdef Py_ssize_t capacity, k, n_failed, n_scored, n_measured
+    cdef Py_ssize_t capacity, k, n_failed
+    cdef double work  # in rough cycles
     cdef bint prune
     cdef int tag_room
-    cdef float widening  # covers what tags and rounding do to a score, as a factor
+    cdef float tag_error  # three times the share of a score that its tag can change
     cdef const real* rows
     cdef float* spare
     # One of each for a row. Row `capacity` is a filler that pads the lists.
     cdef float* points
     cdef float* lengths
-    cdef float* biases
-    cdef float* margins  # how far a distance may be above its widened score
+    cdef float* biases  # added to all its scores, to bring the lowest near 0, where tags cost least
+    cdef float* errors  # the row's part in a score's error
     cdef float* limits  # a unit with a higher score is of no interest
     cdef float* tracks
     cdef Entry* rankings
@@ -62,7 +65,8 @@ cdef class Search:
     # For pruning.
     cdef float* row_tiles  # the points again, one a lane
     cdef float* homes
-    cdef float* ball_scores  # (tiles, rows)
+    cdef float* reaches
+    cdef float* ball_scores  # (balls, rows)
     cdef uint8_t* shortlists
     cdef uint8_t* counts
 
@@ -70,12 +74,12 @@ cdef class Search:
         cdef Arena arena = Arena()
         self.arena, self.index, self.k = arena, index, k
         self.prune = prune and index.centres != NULL and k <= TILE and index.slack < 1
-        while self.tag_room < index.n_tiles - 1:
+        while self.tag_room < index.n_balls * PAIR - 1:
             self.tag_room = 2 * self.tag_room + 1
-        self.widening = (1 + 5 * index.slack) * (1 + 3 * (self.tag_room + 1) * FLT_EPSILON)
+        self.tag_error = 3 * (self.tag_room + 1) * FLT_EPSILON
         # Pruning needs many rows to fill its lists. Without it, the first-level cache holds all.
-        cdef Py_ssize_t wanted = 100_000 // index.n_tiles if self.prune else 64
-        wanted = min(wanted, 100_000 // index.n_features, 100_000 // k)
+        cdef Py_ssize_t wanted = 100_000 // index.n_balls if self.prune else 64
+        wanted = min(wanted, 30_000 // index.n_features, 100_000 // k)
         self.capacity = min(n_rows, MOST_ROWS, max(3 * TILE, wanted // TILE * TILE))
         cdef Py_ssize_t n = round_up(self.capacity + ROWS, TILE)
         if index.axes != NULL:
@@ -83,28 +87,17 @@ cdef class Search:
         self.points = <float*>arena.take(n * (index.stride + TRACK + 4), sizeof(float))
         self.tracks = self.points + n * index.stride
         self.lengths = self.tracks + n * TRACK
-        self.biases, self.margins = self.lengths + n, self.lengths + 2 * n
+        self.biases, self.errors = self.lengths + n, self.lengths + 2 * n
         self.limits = self.lengths + 3 * n
         self.rankings = <Entry*>arena.take(self.capacity * k, sizeof(Entry))
         self.open_rows = <uint8_t*>arena.take(n, 1)
         if self.prune:
             self.row_tiles = <float*>arena.take(n * (index.dims + 1), sizeof(float))
             self.homes = <float*>arena.take(n, sizeof(float))
-            self.ball_scores = <float*>arena.take(n * (index.n_tiles + ROWS), sizeof(float))
-            self.shortlists = <uint8_t*>arena.take(index.n_tiles, self.capacity + ROWS + 8)
-            self.counts = <uint8_t*>arena.take(index.n_tiles, 1)
-
-    cdef double work(self, Py_ssize_t n_rows) noexcept:
-        cdef double d = self.index.n_features, dims = self.index.dims, per_row = 20 + d / 4
-        if self.index.axes != NULL:
-            per_row += d * dims / 28
-        if self.prune:
-            per_row += 25 + 2.5 * dims + self.index.n_tiles / <double>TILE * (dims / 2 + 7)
-        return (
-            n_rows * per_row
-            + self.n_scored * (0.7 * dims + 5 if self.prune else dims / 2 + 2)
-            + self.n_measured * (50 + d / 4)
-        )
+            self.reaches = <float*>arena.take(n, sizeof(float))
+            self.ball_scores = <float*>arena.take(n * (index.n_balls + ROWS), sizeof(float))
+            self.shortlists = <uint8_t*>arena.take(index.n_balls, self.capacity + ROWS + 8)
+            self.counts = <uint8_t*>arena.take(index.n_balls, 1)
 
     cdef void run(
         self, const real* rows, Py_ssize_t n, Py_ssize_t* units, double* distances
@@ -129,19 +122,22 @@ cdef class Search:
         if distances != NULL:
             for i in range(n * k):
                 distances[i] = sqrt(self.rankings[i].key) * loss
-        for i in range(n):
-            self.n_failed += units[i * k + k - 1] < 0
 
     cdef void start(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t row, stride = self.index.stride
+        cdef Py_ssize_t row, d = self.index.n_features
         cdef float slack = self.index.slack
-        cdef vf lengths
+        cdef vf lengths, biases, errors
         cdef unsigned wild
         self.index.embed(self.rows, n, self.points, self.lengths, self.spare)
+        self.work += n * (20 + d / 4.0 + (self.index.axes != NULL) * (10 + d * self.index.stride / 28.0))
         for row from 0 <= row < n by TILE:
             lengths = vf_load(self.lengths + row)
-            vf_store(self.biases + row, vf_fma(lengths, vf_all(1 - slack), vf_all(-UNDERFLOW)))
-            vf_store(self.margins + row, vf_fma(lengths, vf_all(12 * slack), vf_all(4 * UNDERFLOW)))
+            biases = vf_min(lengths, vf_mul(vf_sqrt(lengths), vf_all(2 * self.index.radius)))
+            vf_store(self.biases + row, biases)
+            # Far enough away, even exact distances round to a tie, and scores must not break it.
+            errors = vf_fma(lengths, vf_all((d + 8) * DBL_EPSILON), vf_all(UNDERFLOW))
+            vf_store(self.errors + row, vf_fma(biases, vf_all(slack), errors))
+            vf_store(self.limits + row, vf_all(NO_LIMIT))
             wild = ~vf_at_most(lengths, vf_all(OVERFLOW if slack < 1 else -1))
             wild &= (1 << min(TILE, n - row)) - 1
             while wild:
@@ -153,147 +149,178 @@ cdef class Search:
     cdef void give_up_scoring(self, Py_ssize_t row) noexcept nogil:
         """Make every score of a row useless, so that all units are measured."""
         memset(self.points + row * self.index.stride, 0, self.index.stride * sizeof(float))
-        self.lengths[row], self.biases[row], self.margins[row] = 0, -OVERFLOW, NO_UNIT / 2
+        self.lengths[row], self.biases[row], self.errors[row] = 0, 0, OVERFLOW
 
-    cdef inline float ceiling(self, Py_ssize_t row, float lowest, float residual) noexcept nogil:
-        """A score that no unit nearer than one with this score and residual exceeds."""
-        cdef float own_residual = self.points[row * self.index.stride + self.index.dims - 1]
-        return self.widening * (max(lowest, 0) + self.margins[row] + 4 * own_residual * residual)
+    cdef inline float ceiling(self, Py_ssize_t row, float score, size_t ball) noexcept nogil:
+        """The highest score of a unit that is as near as one in `ball` with this score."""
+        cdef float residual = self.points[row * self.index.stride + self.index.dims - 1]
+        cdef float doubt = 2 * (
+            self.errors[row] + self.index.slack * self.index.longest[ball]
+            + 2 * residual * self.index.residuals[ball]
+        )
+        return score + doubt + self.tag_error * (fabsf(score) + doubt)
 
     cdef void visit_homes(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t row, i, home, tile, width = round_up(n, TILE)
+        cdef Py_ssize_t row, i, home, ball, width = round_up(n, TILE)
         cdef Py_ssize_t dims = self.index.dims, stride = self.index.stride
+        cdef float shift, slack = self.index.slack
+        cdef int room = self.tag_room
         cdef const float* point
-        cdef vf scores, lowest, nearest
+        cdef float* track
+        cdef vf scores[PAIR]
+        cdef vf lowest
+        self.work += n * (30 + 3 * dims + self.index.n_balls * (dims / 2.0 + 7) / TILE)
         for row in range(n):
-            fill_lane(self.row_tiles, dims, row, self.points + row * stride, self.biases[row], -2)
+            point = self.points + row * stride
+            fill_lane(self.row_tiles, dims, row, point, (1 - slack) * self.lengths[row], -2)
         score_all(
             self.row_tiles, width // TILE, dims, self.index.centres, self.index.centre_biases,
-            stride, self.index.n_tiles, self.ball_scores,
+            stride, self.index.n_balls, self.ball_scores,
         )
         for row from 0 <= row < n by TILE:
             lowest = vf_all(FLT_MAX)
-            for tile in range(self.index.n_tiles):
-                scores = vf_load(self.ball_scores + tile * width + row)
-                lowest = vf_min(lowest, vf_tagged(scores, self.tag_room, <int>tile))
+            for ball in range(self.index.n_balls):
+                scores[0] = vf_load(self.ball_scores + ball * width + row)
+                lowest = vf_min(lowest, vf_tagged(scores[0], room, <int>ball))
             vf_store(self.homes + row, lowest)
         for row in range(n):
-            home, point = tag_of(self.homes[row], self.tag_room), self.points + row * stride
+            home, point = tag_of(self.homes[row], room), self.points + row * stride
             self.ball_scores[home * width + row] = NAN  # so that it is not listed again
             score(
-                self.index.tiles + home * (dims + 1) * TILE, 1, dims, &point, self.biases + row, 1,
-                &scores,
+                self.index.tiles + home * (dims + 1) * BALL, PAIR, dims, &point, self.biases + row,
+                1, scores,
             )
-            vf_store(self.tracks + row * TRACK, vf_tagged(scores, self.tag_room, <int>home))
-            vf_store(self.tracks + row * TRACK + SECOND, vf_all(FLT_MAX))
+            vf_store(self.tracks + row * TRACK, scores[0])
+            vf_store(self.tracks + row * TRACK + SECOND, scores[1])
         for row in range(n):
-            home, nearest = tag_of(self.homes[row], self.tag_room), vf_load(self.tracks + row * TRACK)
+            track = self.tracks + row * TRACK
+            self.limits[row] = vf_least(vf_min(vf_load(track), vf_load(track + SECOND)))
+        for row in range(n):
+            home, track = tag_of(self.homes[row], room), self.tracks + row * TRACK
+            shift = self.limits[row]
+            self.biases[row] -= shift
+            self.errors[row] = self.errors[row] + slack * fabsf(self.biases[row])
+            for i in range(PAIR):
+                lowest = vf_sub(vf_load(track + i * SECOND), vf_all(shift))
+                scores[i] = vf_tagged(lowest, room, <int>(home * PAIR + i))
+            lowest = vf_min(scores[0], scores[1])
+            vf_store(track, lowest)
+            vf_store(track + SECOND, vf_max(scores[0], scores[1]))
             for i in range(1, self.k):
-                nearest = without_lane(nearest, lowest_lane(nearest))
-            self.limits[row] = self.ceiling(row, vf_least(nearest), self.index.residuals[home])
+                lowest = without_lane(lowest, lowest_lane(lowest))
+            shift = vf_least(lowest) if self.k > 1 else 0
+            self.limits[row] = min(NO_LIMIT, self.ceiling(row, shift, home))
 
     cdef inline void find_reaches(self, Py_ssize_t n) noexcept nogil:
-        """How near a row's point must be to a unit's for it to matter. Reuses `homes`."""
+        """How near a row's point must be to a unit's for it to matter."""
         cdef Py_ssize_t row
-        cdef vf limits, slack = vf_all(self.index.slack)
+        cdef vf square, growth = vf_all(1 + 2 * self.index.slack)
         for row from 0 <= row < n by TILE:
-            limits = vf_fma(vf_load(self.lengths + row), slack, vf_load(self.limits + row))
-            vf_store(self.homes + row, vf_sqrt(vf_fma(limits, slack, limits)))
+            square = vf_sub(vf_load(self.limits + row), vf_load(self.biases + row))
+            square = vf_max(vf_fma(vf_load(self.lengths + row), growth, square), vf_all(0))
+            vf_store(self.reaches + row, vf_sqrt(vf_mul(square, growth)))
+        for row in range(n, round_up(n, TILE)):
+            self.reaches[row] = NAN
 
     cdef void shortlist_all(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t row, tile, width = round_up(n, TILE), room = self.capacity + ROWS + 8
-        cdef const float* reaches = self.homes
+        cdef Py_ssize_t row, ball, width = round_up(n, TILE), room = self.capacity + ROWS + 8
+        cdef const float* reaches = self.reaches
         cdef const float* scores = self.ball_scores
         cdef uint8_t* end
         cdef unsigned near
         cdef vf radius, bound
         self.find_reaches(n)
-        for row in range(n, width):
-            self.homes[row] = NAN
-        for tile in range(self.index.n_tiles):
-            end, radius = self.shortlists + tile * room, vf_all(self.index.radii[tile])
+        for ball in range(self.index.n_balls):
+            end, radius = self.shortlists + ball * room, vf_all(self.index.radii[ball])
             for row from 0 <= row < width by TILE:
                 bound = vf_add(vf_load(reaches + row), radius)
-                near = vf_at_most(vf_load(scores + tile * width + row), vf_mul(bound, bound))
+                near = vf_at_most(vf_load(scores + ball * width + row), vf_mul(bound, bound))
                 end = append_rows(append_rows(end, <uint8_t>near, row), near >> 8, row + 8)
             memset(end, <int>self.capacity, ROWS)
-            self.counts[tile] = <uint8_t>(end - self.shortlists - tile * room)
+            self.counts[ball] = <uint8_t>(end - self.shortlists - ball * room)
 
     cdef inline void score_listed(
-        self, Py_ssize_t tile, int n_tiles, const uint8_t* listed, vf* scores
+        self, Py_ssize_t tile, int n_tiles, const uint8_t* listed, int n, vf* scores
     ) noexcept nogil:
         cdef const float* points[ROWS]
         cdef float biases[ROWS]
         cdef Py_ssize_t r, dims = self.index.dims
-        for r in range(ROWS):
-            points[r], biases[r] = self.points + listed[r] * self.index.stride, self.biases[listed[r]]
-        score(self.index.tiles + tile * (dims + 1) * TILE, n_tiles, dims, points, biases, ROWS, scores)
+        for r in range(n):
+            points[r] = self.points + listed[r] * self.index.stride
+            biases[r] = self.biases[listed[r]]
+        score(self.index.tiles + tile * (dims + 1) * TILE, n_tiles, dims, points, biases, n, scores)
 
-    cdef inline void track_tiles(
-        self, Py_ssize_t tile, int n_tiles, const uint8_t* listed, Py_ssize_t count
+    cdef inline void track_rows(
+        self, Py_ssize_t tile, int n_tiles, const uint8_t* listed, int n
     ) noexcept nogil:
-        cdef Py_ssize_t first, r, t
+        cdef Py_ssize_t r, t
         cdef vf scores[ROWS * PAIR]
         cdef vf best, second, tagged
         cdef float* tracks = self.tracks
         cdef float* track
-        cdef int tag_room = self.tag_room
-        self.n_scored += count * n_tiles
-        for first from 0 <= first < count by ROWS:
-            self.score_listed(tile, n_tiles, listed + first, scores)
-            for r in range(ROWS):
-                track = tracks + listed[first + r] * TRACK
-                best, second = vf_load(track), vf_load(track + SECOND)
-                for t in range(n_tiles):
-                    tagged = vf_tagged(scores[r * n_tiles + t], tag_room, <int>(tile + t))
-                    second = vf_min(second, vf_max(best, tagged))
-                    best = vf_min(best, tagged)
-                vf_store(track, best)
-                vf_store(track + SECOND, second)
+        cdef int room = self.tag_room
+        self.score_listed(tile, n_tiles, listed, n, scores)
+        for r in range(n):
+            track = tracks + listed[r] * TRACK
+            best, second = vf_load(track), vf_load(track + SECOND)
+            for t in range(n_tiles):
+                tagged = vf_tagged(scores[r * n_tiles + t], room, <int>(tile + t))
+                second = vf_min(second, vf_max(best, tagged))
+                best = vf_min(best, tagged)
+            vf_store(track, best)
+            vf_store(track + SECOND, second)
 
     cdef void track(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t i, tile = 0, n_tiles = self.index.n_tiles
+        cdef Py_ssize_t i, ball, tile, count = n, n_scored = 0
+        cdef const uint8_t* listed = self.open_rows
         # The next chunk's rows are fetched while this one's are scored.
         cdef const char* ahead = <const char*>(self.rows + n * self.index.n_features)
-        cdef Py_ssize_t lines = n * self.index.n_features * sizeof(real) // 64 // n_tiles + 1
-        cdef int step
+        cdef Py_ssize_t lines = n * self.index.n_features * sizeof(real) // 64 // self.index.n_balls
         if not self.prune:
             for i in range(2 * n):
                 vf_store(self.tracks + i * TILE, vf_all(FLT_MAX))
             memset(self.open_rows + n, <int>self.capacity, ROWS)
-        while tile < n_tiles:
-            step = PAIR if ROWS == 8 and not self.prune and tile + PAIR <= n_tiles else 1
-            for i in range(tile * lines, (tile + step) * lines):
+        for ball in range(self.index.n_balls):
+            for i in range(ball * lines, (ball + 1) * lines):
                 prefetch(ahead + 64 * i)
-            if step == PAIR:
-                self.track_tiles(tile, PAIR, self.open_rows, n)
-            elif self.prune:
-                self.track_tiles(
-                    tile, 1, self.shortlists + tile * (self.capacity + ROWS + 8), self.counts[tile]
-                )
-            else:
-                self.track_tiles(tile, 1, self.open_rows, n)
-            tile += step
+            if self.prune:
+                listed, count = self.shortlists + ball * (self.capacity + ROWS + 8), self.counts[ball]
+            n_scored += count * min(PAIR, self.index.n_tiles - ball * PAIR)
+            if ROWS == 8 and (ball + 1) * PAIR <= self.index.n_tiles:
+                for i from 0 <= i < count - 4 by ROWS:
+                    self.track_rows(ball * PAIR, PAIR, listed + i, ROWS)
+                if 0 < count % ROWS <= 4:
+                    self.track_rows(ball * PAIR, PAIR, listed + count // ROWS * ROWS, 4)
+                continue
+            for tile in range(ball * PAIR, min((ball + 1) * PAIR, self.index.n_tiles)):
+                for i from 0 <= i < count by ROWS:
+                    self.track_rows(tile, 1, listed + i, ROWS)
+        self.work += n_scored * (self.index.dims / 2.0 + (4 if self.prune else 2))
 
     cdef Py_ssize_t take_clear_winners(self, Py_ssize_t n, bint with_distances) noexcept nogil:
         """Give each row the unit with its lowest score; list the rows where that is in doubt."""
-        cdef Py_ssize_t row, lane, n_open = 0, d = self.index.n_features
+        cdef Py_ssize_t row, lane, tile, n_open = 0, d = self.index.n_features
         cdef const float* track
         cdef unsigned lanes, seconds
+        cdef int room = self.tag_room
         cdef vf limit
         for row in range(n):
-            self.limits[row] = self.ceiling(
-                row, vf_least(vf_load(self.tracks + row * TRACK)), self.index.largest_residual
-            )
+            self.limits[row] = vf_least(vf_load(self.tracks + row * TRACK))
         for row in range(n):
-            track, limit = self.tracks + row * TRACK, vf_all(self.limits[row])
-            lanes, seconds = vf_at_most(vf_load(track), limit), vf_at_most(vf_load(track + SECOND), limit)
-            lane = lowest_bit(lanes)
-            self.rankings[row].unit = self.index.units[tag_of(track[lane], self.tag_room) * TILE + lane]
+            tile, track = tag_of(self.limits[row], room), self.tracks + row * TRACK
+            self.limits[row] = self.ceiling(row, self.limits[row], <size_t>tile // PAIR)
+            limit = vf_all(self.limits[row])
+            lanes = vf_at_most(vf_load(track), limit)
+            seconds = vf_at_most(vf_load(track + SECOND), limit)
+            self.rankings[row].unit = self.index.units[tile * TILE + lowest_bit(lanes)]
             self.open_rows[n_open] = <uint8_t>row
-            n_open += ((lanes & (lanes - 1) | seconds) != 0) | (self.biases[row] == -OVERFLOW)
-        if with_distances and n_open < n:
+            n_open += ((lanes & (lanes - 1) | seconds) != 0) | (self.errors[row] == OVERFLOW)
+        if with_distances:
+            lane = 0
             for row in range(n):
+                if lane < n_open and self.open_rows[lane] == row:
+                    lane += 1
+                    continue
                 self.rankings[row].key = self.index.exact(self.rows + row * d, self.rankings[row].unit)
         return n_open
 
@@ -302,15 +329,17 @@ cdef class Search:
         cdef Py_ssize_t unit = self.index.units[slot], d = self.index.n_features
         cdef const real* x = self.rows + row * d
         cdef Entry* ranking = self.rankings + row * self.k
-        self.n_measured += 1
-        if REAL_BITS == 32 and d >= 128 and self.limits[row] < OVERFLOW:
+        cdef double limit
+        self.work += 70 + d / 2.5
+        if REAL_BITS == 32 and d >= 128 and ranking[0].key < OVERFLOW:
             # Most long candidates lose by more than float32's rounding.
-            if self.limits[row] * (1 + d * FLT_EPSILON) < self.index.rough(
-                x, &self.index.weights[unit, 0], NULL
-            ) < OVERFLOW:
+            limit = ranking[0].key * (1 + d * FLT_EPSILON) + UNDERFLOW
+            if limit < self.index.rough(x, &self.index.weights[unit, 0], NULL) < OVERFLOW:
                 return
         offer(ranking, self.k, self.index.exact(x, unit), unit)
-        self.limits[row] = <float>min(NO_UNIT / 2, ranking[0].key * self.widening + UNDERFLOW)
+        limit = ranking[0].key - (1 - self.index.slack) * self.lengths[row]
+        limit += <double>self.biases[row] + self.errors[row]
+        self.limits[row] = <float>min(limit + self.tag_error * fabs(limit), self.limits[row])
 
     cdef Py_ssize_t settle(self, Py_ssize_t n_open) noexcept nogil:
         """Measure the tracked units that could win; return how many rows stay open."""
@@ -321,9 +350,10 @@ cdef class Search:
         for i in range(n_open):
             row = self.open_rows[i]
             clear_ranking(self.rankings + row * self.k, self.k)
-            if self.biases[row] == -OVERFLOW and not all_finite(self.rows + row * d, d):
+            if self.errors[row] == OVERFLOW and not self.index.exact(self.rows + row * d, 0) < 1e300:
+                self.n_failed += 1
                 continue
-            track, self.limits[row] = self.tracks + row * TRACK, NO_UNIT / 2
+            track = self.tracks + row * TRACK
             best = vf_load(track)
             while vf_at_most(best, vf_all(self.limits[row])):
                 lane = lowest_lane(best)
@@ -342,18 +372,19 @@ cdef class Search:
         cdef float best
         if self.prune:
             self.find_reaches(n)
+            self.work += 2 * n_open * self.index.n_balls
         for tile in range(self.index.n_tiles):
-            if self.prune:
+            if self.prune and tile % PAIR == 0:
                 count = 0
                 for r in range(n_open):
                     row = listed[count] = self.open_rows[r]
-                    count += not self.ball_scores[tile * width + row] > (
-                        self.homes[row] + self.index.radii[tile]
+                    count += not self.ball_scores[tile // PAIR * width + row] > (
+                        self.reaches[row] + self.index.radii[tile // PAIR]
                     ) ** 2
             memset(listed + count, <int>self.capacity, ROWS)
-            self.n_scored += count
+            self.work += count * (0.6 * self.index.dims + 4)
             for first from 0 <= first < count by ROWS:
-                self.score_listed(tile, 1, listed + first, scores)
+                self.score_listed(tile, 1, listed + first, ROWS, scores)
                 for r in range(ROWS):
                     lanes[r] = vf_at_most(scores[r], vf_all(self.limits[listed[first + r]]))
                 for r in range(min(ROWS, count - first)):

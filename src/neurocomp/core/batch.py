@@ -9,9 +9,11 @@ import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
-from neurocomp.core.rows import BLOCK_BYTES, Rows
+from neurocomp.core.rows import Rows
 from neurocomp.core.search import Search
-from neurocomp.core.threads import run_split
+from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
+
+ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
 
 
 def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Array, float]:
@@ -20,31 +22,39 @@ def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> 
     `report` hears how many more rows are done.
     """
     m, d = search.weights.shape
-    width = d // 8 * 8 + 8
-    # Shapes alone decide how the sums are split, so that any thread count adds in the same order.
-    most_parts = min(8, len(rows) // (8 * m + 2000), BLOCK_BYTES // (8 * m * width))
-    parts = np.zeros((1 << max(0, most_parts.bit_length() - 1), m, width))
-    error = 0.0
+    sums, error, is_long = _aligned_zeros(m, d // 8 * 8 + 8), 0.0, len(rows) > 16 * ERROR_SAMPLE
     for block, weights in rows.blocks():
-        units, distances = search.nearest(block, 1, True, rows.n_jobs)
-        assert distances is not None
-        add = partial(_add_to_parts, block, weights, units[:, 0], parts)
-        run_split(add, len(parts), len(block) / len(parts) * (6 + d / 2), rows.n_jobs)
-        error += (distances if weights is None else distances[:, 0] * weights).sum()
+        units, distances = search.nearest(block, 1, not is_long, rows.n_jobs)
+        add_by_unit(block, weights, units[:, 0], sums, rows.n_jobs)
+        if distances is not None:
+            error += (distances if weights is None else distances[:, 0] * weights).sum()
         report(len(block))
-    sums = np.ascontiguousarray(parts[0, :, : d + 1])
-    for part in parts[1:]:
-        sums += part[:, : d + 1]
-    return sums, float(error / sums[:, d].sum())
+    sums = np.ascontiguousarray(sums[:, : d + 1])
+    if not is_long:
+        return sums, float(error / sums[:, d].sum())
+    sample, weights = rows.sample(ERROR_SAMPLE)
+    distances = search.nearest(sample, 1, True, rows.n_jobs)[1]
+    return sums, float(np.average(np.ravel(distances), weights=weights))
 
 
-def _add_to_parts(
-    block: Array, weights: Array | None, units: Array, parts: Array, start: int, stop: int
+def add_by_unit(
+    block: Array, weights: Array | None, units: Array, sums: Array, n_jobs: int | None
 ) -> None:
-    for part in range(start, stop):
-        piece = slice(len(block) * part // len(parts), len(block) * (part + 1) // len(parts))
-        shares = None if weights is None else weights[piece]
-        kernels(block.dtype).add_to_units(block[piece], shares, units[piece], parts[part])
+    """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
+    m, d = len(sums), block.shape[1]
+    cost = len(block) * (4 + d / 2)
+    # Each thread reads every row's unit, so there is one piece a thread and no more.
+    n_pieces = min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
+    add = partial(kernels(block.dtype).add_by_unit, block, weights, units, sums)
+    run_split(
+        lambda a, b: add(m * a // n_pieces, m * b // n_pieces), n_pieces, cost / n_pieces, n_jobs
+    )
+
+
+def _aligned_zeros(m: int, width: int) -> Array:
+    memory = np.zeros(m * width + 8)
+    skip = -memory.__array_interface__["data"][0] % 64 // 8
+    return memory[skip : skip + m * width].reshape(m, width)
 
 
 def means(sums: Array, weights: Array, low: Array, high: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from neurocomp._ext import kernels
 from neurocomp.core.checks import LARGEST_VALUE, Array
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
-from neurocomp.core.threads import LONGEST_TASK
+from neurocomp.core.threads import LONGEST_TASK, SHORTEST_TASK, run_together, team_size
 from neurocomp.errors import DivergenceError
 
 if TYPE_CHECKING:
-    from neurocomp._ext.interface import Layer
+    from neurocomp._ext.interface import Layer, Team
 
-BLOCK_VALUES = 1 << 17
+BLOCK_VALUES = 1 << 18
+MEMBER_COST = 1000  # cycles a step; with less to do, a thread mostly waits for the others
 
 
 class Block(NamedTuple):
@@ -79,7 +81,9 @@ def weighted_rates(rates: Array, weights: Array | None) -> Array:
 class LiveLayer:
     """Weights as the online kernels hold them, for rows between `low` and `high`."""
 
-    def __init__(self, weights: Array, metric: Metric, low: Array, high: Array) -> None:
+    def __init__(
+        self, weights: Array, metric: Metric, low: Array, high: Array, n_jobs: int | None
+    ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
         # float32 serves where its range holds every square, and its sums do not cancel.
@@ -92,6 +96,23 @@ class LiveLayer:
         slowness = 100 if metric.kind == "minkowski" else 1
         self.step_cost = 100 + slowness * weights.size * self.dtype.itemsize / 32
         self._like = weights
+        self.n_threads = int(min(8, self.step_cost // MEMBER_COST, len(weights) // 32)) or 1
+        if self.n_threads > 1:
+            self.n_threads = min(self.n_threads, team_size(n_jobs))
+        self._steps_alone, self._penalty = 0, int(LONGEST_TASK // self.step_cost)
+
+    def run_in_team(self, kernel: Callable[[int, Team, int], int], n_steps: int) -> bool:
+        """Call `kernel(step, team, rank)` until the steps are done; return whether none diverged."""
+        step = 0
+        while 0 <= step < n_steps:
+            alone = self._steps_alone > 0 or n_steps * self.step_cost < 2 * SHORTEST_TASK
+            team = kernels(self.dtype).Team(1 if alone else self.n_threads)
+            step = run_together(partial(kernel, step, team), team.size, team.disband)
+            if step < n_steps:  # the machine is busy: wait longer each time before trying again
+                self._penalty *= 4
+                self._steps_alone = self._penalty
+        self._steps_alone -= n_steps
+        return step >= 0
 
     def weights(self) -> Array:
         out = np.empty(self._like.shape, self.dtype)

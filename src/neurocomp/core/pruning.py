@@ -8,13 +8,13 @@ import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
-from neurocomp.core.linear import BLOCK, more_axes, normalised
+from neurocomp.core.linear import more_axes
 from neurocomp.core.rows import spread_out
 
 if TYPE_CHECKING:
     from neurocomp._ext.interface import Index
 
-FEWEST_TILED_UNITS = 64
+FEWEST_TILED_UNITS = 128
 DIMENSIONS = (16, 32, 64, 128)  # a reduced point: the axes, and the length of the rest
 
 
@@ -33,7 +33,7 @@ class Indexes:
         self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d / 2 + 2))
         self._built: dict[tuple[int, bool], Index] = {}
         self._centred: Array | None = None
-        self._axes = np.empty((0, d)), (1.0,)  # and the variance left after each block of them
+        self._axes = np.empty((0, d)), np.ones(1)
 
     def index(self, plan: Plan) -> Index:
         tiled = plan.prune or (plan.dimensions > 0 and len(self.weights) >= FEWEST_TILED_UNITS)
@@ -45,19 +45,32 @@ class Indexes:
             )
         return self._built[key]
 
-    def axes(self, count: int) -> tuple[Array, float]:
-        """The codebook's leading axes, and the share of its variance that `count` of them leave."""
+    def axes(self, count: int) -> tuple[Array, Array]:
+        """At least `count` leading axes, and the share of the variance left after each."""
         if self._centred is None:
-            units = self.weights[spread_out(len(self.weights), 256)]
-            centred = normalised((units - units.mean(axis=0)) * self.factors)[0]
-            self._centred = centred.astype(np.float32)
+            self._centred = self._centred_sample()
         axes, left = self._axes
         while len(axes) < count:
             axes, coordinates = more_axes(self._centred, axes, 1)
-            total = np.einsum("ij,ij->", self._centred, self._centred) or 1
-            left = (*left, left[-1] - np.square(coordinates).sum() / total)  # type: ignore[assignment]
+            explained = np.square(coordinates, dtype=np.float64).sum(axis=0).cumsum()
+            left = np.append(left, left[-1] - explained)
             self._axes = axes, left
-        return axes, left[count // BLOCK]
+        return axes, left
+
+    def _centred_sample(self) -> Array:
+        """Some units, centred and scaled so that their squares add up to 1."""
+        units = self.weights.take(spread_out(len(self.weights), 256), axis=0)
+        with np.errstate(all="ignore"):  # bad axes cost only time
+            units -= units[0].copy()
+            units -= units.mean(axis=0)
+            units *= (self.factors / self.factors.max()).astype(units.dtype)
+            units *= 1 / max(units.max(), -units.min())
+            units *= 1 / np.sqrt(np.einsum("ij,ij->", units, units))
+        return (
+            units.astype(np.float32, copy=False)
+            if np.isfinite(units).all()
+            else np.zeros(units.shape, np.float32)
+        )
 
     def best_plan(self, sample: Array, k: int, n_rows: int) -> Plan:
         """Try the promising plans on a few rows, and return the one that did the least work."""
@@ -70,14 +83,19 @@ class Indexes:
             return plan._replace(cost=work / len(sample))
 
         best, left_before = self.brute_force, 1.0
-        for dimensions in DIMENSIONS:
-            least_cost = 130 + d + d * dimensions / 28 * (1 + 3 * (m + 1000) / n_rows)
-            if 1.5 * dimensions > d or dimensions > m or least_cost > 0.8 * best.cost:
+        for most in DIMENSIONS:
+            building = (1_000_000 + 300 * m + (m + 1500) * d * most / 12) / n_rows
+            if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
                 break
-            left = self.axes(dimensions)[1]
-            if left > 0.7 * left_before and left > 1e-4:  # no structure to use
+            left = np.maximum(self.axes(most)[1][:most], 1e-6)
+            if left[-1] > 0.7 * left_before + 1e-4:  # no structure to use
                 break
-            left_before = left
+            left_before = left[-1]
+            # A flat codebook needs only the axes up to the cliff in its spectrum.
+            drops = left[:-1] / left[1:] * (left[1:] < 1e-3)
+            dimensions = 2 + int(drops.argmax()) if drops.max() > 5 else most
+            if 1.5 * dimensions > d:
+                break
             best = min(best, trial(dimensions, False))
             if m >= FEWEST_TILED_UNITS:
                 best = min(best, trial(dimensions, True))

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp.core.checks import LARGEST_VALUE, Array, as_numbers, float_type, refuse_values
+from neurocomp.core.checks import (
+    LARGEST_VALUE,
+    Array,
+    as_numbers,
+    float_type,
+    frozen,
+    refuse_values,
+)
 from neurocomp.core.threads import run_split
 
 BLOCK_BYTES = 1 << 25
+COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
-SAMPLE_VALUES = 1 << 20
 
 
 def contiguous(table: Array, dtype: np.dtype[Any]) -> Array:
@@ -25,12 +32,12 @@ def contiguous(table: Array, dtype: np.dtype[Any]) -> Array:
         return np.array(table, dtype, order="C")
 
 
+@lru_cache(maxsize=8)
 def spread_out(n: int, count: int) -> Array:
     """`count` numbers below `n`, scattered evenly but with no period for the data to match."""
-    if count >= n:
-        return np.arange(n)
-    steps = np.arange(count)
-    return ((steps + steps * 0.6180339887498949 % 1) * (n / count)).astype(np.intp)
+    steps = np.arange(min(count, n))
+    jitter = steps * 0.6180339887498949 % 1
+    return frozen(((steps + jitter) * (n / len(steps))).astype(np.intp))
 
 
 def check_weights(weights: Any, n_rows: int) -> Array | None:
@@ -67,7 +74,9 @@ class Rows:
         if self.weights is not None and not self.weights.all():
             self._kept = np.flatnonzero(self.weights)
             self.weights = self.weights[self._kept]
-        if len(self) <= 2 * self.block_rows:  # small enough to convert once, not every epoch
+        if (
+            len(self) * self.n_features * self.dtype.itemsize <= COPY_BYTES
+        ):  # small enough to convert once, not every epoch
             self.table, self._kept = self._block(0, len(self)), None
         self.low, self.high = self._range()
         if not (self.low.min() >= -LARGEST_VALUE and self.high.max() <= LARGEST_VALUE):
@@ -106,9 +115,9 @@ class Rows:
     def weights_of(self, numbers: Array | slice) -> Array | None:
         return None if self.weights is None else self.weights[numbers]
 
-    def sample(self) -> tuple[Array, Array | None]:
+    def sample(self, count: int) -> tuple[Array, Array | None]:
         """All of a small table, or the same well-spread part of a large one each time."""
-        numbers = spread_out(len(self), min(10_000, max(200, SAMPLE_VALUES // self.n_features)))
+        numbers = spread_out(len(self), count)
         return self.take(numbers), self.weights_of(numbers)
 
     def _range(self) -> tuple[Array, Array]:

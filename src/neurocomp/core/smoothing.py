@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from neurocomp.core.checks import Array
 from neurocomp.core.lattice import DistanceTable
@@ -52,7 +51,10 @@ def _factorise(lattice: DistanceTable, shares: Array) -> tuple[Array, Array] | N
 
 def _toeplitz(by_offset: Array) -> Array:
     """A view in which [..., i, j] is the value at offset j - i."""
-    return sliding_window_view(by_offset, by_offset.shape[-1] // 2 + 1, axis=-1)[..., ::-1, :]
+    *stack, width = by_offset.shape
+    n, step = width // 2 + 1, by_offset.itemsize
+    strides = (*by_offset.strides[:-1], -step, step)
+    return np.ndarray((*stack, n, n), by_offset.dtype, by_offset, (n - 1) * step, strides)
 
 
 def _smooth_by_axis(down: Array, across: Array, sums: Array, n_jobs: int | None) -> Array:
@@ -60,7 +62,9 @@ def _smooth_by_axis(down: Array, across: Array, sums: Array, n_jobs: int | None)
     grid = sums.reshape(rows, -1, sums.shape[1])
 
     def rows_of(parity: int) -> Array:
-        along_rows = multiply(_toeplitz(np.roll(across[parity], parity, axis=0)), grid, n_jobs)
+        along_rows = multiply(
+            _toeplitz(across[parity, :: -1 if parity else 1].copy()), grid, n_jobs
+        )
         mixing = _toeplitz(down[parity])[parity::n_parities]
         return multiply(mixing, along_rows.reshape(rows, -1), n_jobs)
 

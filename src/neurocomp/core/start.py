@@ -14,7 +14,7 @@ from neurocomp.core.rows import Rows
 
 def data_axes(rows: Rows, metric: Metric) -> tuple[Array, Array]:
     """The scaled data's leading axes, in the data's own units, and the spread along each."""
-    sample, weights = rows.sample()
+    sample, weights = rows.sample(min(10_000, max(200, (1 << 20) // rows.n_features)))
     axes, spreads = principal_axes((sample - rows.moments[0]) * metric.factors, weights)
     return axes / metric.factors, spreads
 

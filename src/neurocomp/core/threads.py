@@ -11,7 +11,7 @@ from numbers import Integral
 from typing import Any
 
 # Work is counted in rough processor cycles, from shapes alone.
-SHORTEST_TASK = 400_000  # less is not worth waking a thread for
+SHORTEST_TASK = 500_000  # less is not worth waking a thread for
 LONGEST_TASK = 60_000_000  # Ctrl-C is noticed between tasks
 MOST_THREADS = 256
 
@@ -53,6 +53,37 @@ def thread_count(n_jobs: int | None) -> int:
     return min(limit for limit in limits if limit)
 
 
+def team_size(n_jobs: int | None) -> int:
+    """How many threads may spin for each other, which takes a core for each."""
+    return min(thread_count(n_jobs), _cores())
+
+
+def run_together(task: Callable[[int], int], size: int, release: Callable[[], None]) -> int:
+    """Run `task(rank)` on `size` threads at once, and return rank 0's result.
+
+    `release` must free tasks that wait for one that has ended.
+    """
+
+    def member(rank: int) -> int:
+        try:
+            return task(rank)
+        except BaseException:
+            release()
+            raise
+
+    helpers = []
+    try:
+        for rank in range(1, size):
+            helpers.append(_pool().submit(member, rank))
+        return task(0)
+    except BaseException:
+        release()
+        raise
+    finally:
+        for helper in helpers:
+            helper.result()
+
+
 def run_split(
     task: Callable[[int, int], object], n: int, cost: float, n_jobs: int | None, multiple: int = 1
 ) -> None:
@@ -69,7 +100,7 @@ def run_split(
         # Pieces shrink toward the end, so that the threads finish together.
         work = (n - start) * cost / (2 * n_threads - 1)
         size = min(max(work, SHORTEST_TASK), LONGEST_TASK) / cost
-        pieces.append((start, min(n, start + multiple * (int(size) // multiple + 1))))
+        pieces.append((start, min(n, start + multiple * max(1, int(size / multiple)))))
         start = pieces[-1][1]
     remaining = iter(pieces)
 

@@ -227,7 +227,7 @@ class CompetitiveNetwork(Network):
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        live = online.LiveLayer(self.weights_, metric, *self.data_range_)
+        live = online.LiveLayer(self.weights_, metric, *self.data_range_, self.n_jobs)
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
         seed = self.seed_ if self.shuffle else None
         rule = self._online_rule(live)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, Online
 from neurocomp.registry.checked import Decay, Shares, make_lattice
 
 N_STAGES = 1000  # a longer online run changes its radius this many times
-TABLE_VALUES = 1 << 15  # neighbourhoods are tabulated a cacheful at a time
+TABLE_VALUES = 1 << 17  # neighbourhoods are tabulated a cacheful at a time
 
 
 class SOM(TransformerMixin, CompetitiveNetwork):
@@ -161,13 +162,19 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         radius, shares = self._radius(), Shares(self.neighbourhood, self.lattice_)
         span = (0.5, 0.01) if self.learning_rate is None else self.learning_rate
         rate = Decay(self._schedules()[1], span, "learning_rate", most=1)
-        neighbourhood = self.lattice_.table.neighbourhood(live.dtype)
+        neighbourhoods = [
+            self.lattice_.table.neighbourhood(live.dtype) for _ in range(live.n_threads)
+        ]
         total = max(1, self._total_steps())
         n_stages = min(total, N_STAGES)
         stage_ends = -(-np.arange(1, n_stages + 1) * total // n_stages)
         stage_ends[-1] = np.iinfo(np.intp).max
         radii = radius(np.linspace(0, 1, n_stages))
         at_once = 1 + TABLE_VALUES // len(shares.levels)
+
+        def train(*arguments: Any) -> int:
+            rank = arguments[-1]
+            return kernels(live.dtype).train_map(live.layer, neighbourhoods[rank], *arguments)
 
         def learn(block: online.Block) -> bool:
             steps = block.first_step + np.arange(len(block.rows))
@@ -178,14 +185,9 @@ class SOM(TransformerMixin, CompetitiveNetwork):
                 stages = slice(stage, min(stage + at_once, last + 1))
                 ends = np.minimum(stage_ends[stages] - block.first_step, len(steps))
                 piece = slice(done, ends[-1])
-                if not kernels(live.dtype).train_map(
-                    live.layer,
-                    neighbourhood,
-                    block.rows[piece],
-                    rates[piece],
-                    shares(radii[stages]),
-                    ends - done,
-                    block.distances[piece],
+                run = block.rows[piece], rates[piece], shares(radii[stages]), ends - done
+                if not live.run_in_team(
+                    partial(train, *run, block.distances[piece]), ends[-1] - done
                 ):
                     return False
                 done = ends[-1]
