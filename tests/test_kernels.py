@@ -114,7 +114,11 @@ def test_every_plan_gives_the_same_exact_answer(case, dtype):
         truth = distances(X, W, scale=scale)
         indexes, answers = Indexes(W, 1 / scale), []
         for plan in every_plan(m, d):
-            units, bare, found = np.empty((n, k), np.intp), np.empty((n, k), np.intp), np.empty((n, k))
+            units, bare, found = (
+                np.empty((n, k), np.intp),
+                np.empty((n, k), np.intp),
+                np.empty((n, k)),
+            )
             assert indexes.index(plan).search(X, units, found, plan.prune)[0] == 0
             indexes.index(plan).search(X, bare, None, plan.prune)
             assert_array_equal(bare, units)

@@ -143,7 +143,8 @@ cdef class Index:
         cdef Balls balls = Balls(m, self.stride) if tiled else None
         cdef float* spare = <float*>scratch.take(ROWS * round_up(d, TILE), sizeof(float))
         cdef double* sums = <double*>scratch.take(d, sizeof(double))
-        cdef Py_ssize_t first, count, i
+        cdef Py_ssize_t first, count, i, member
+        cdef const float* point
         with nogil:
             self.set_frame(&factors[0], sums)
             for first from 0 <= first < m by block:
@@ -152,7 +153,9 @@ cdef class Index:
                 if tiled:
                     balls.gather(points, self.centres, self.radii)
                 for i in range(count):
-                    self.place(first + i, first, balls.members[i].unit if tiled else i, points, lengths)
+                    member = balls.members[i].unit if tiled else i
+                    point = points + member * self.stride
+                    self.place(first + i, first + member, point, lengths[member])
             if tiled:
                 self.allow_for_rounding()
             for i in range(m, self.n_balls * BALL):
@@ -209,7 +212,7 @@ cdef class Index:
         return vd_sum(vd_add(total, other_total))
 
     cdef inline real rough(self, const real* x, const real* w, float* point) noexcept nogil:
-        """The squared distance in the rows' own precision; `point`, if any, gets the differences."""
+        """The squared distance in the rows' precision; `point`, if any, gets the differences."""
         cdef Py_ssize_t t, f = 0, d = self.n_features
         cdef const real* factors = self.rough_factors
         cdef vr gap
@@ -264,15 +267,13 @@ cdef class Index:
             point[0] = sqrtf(max(0, point[0]) + UNDERFLOW)
 
     cdef inline void place(
-        self, Py_ssize_t slot, Py_ssize_t first, Py_ssize_t i, const float* points,
-        const float* lengths,
+        self, Py_ssize_t slot, Py_ssize_t unit, const float* point, float length
     ) noexcept nogil:
-        cdef const float* point = points + i * self.stride
         cdef Py_ssize_t ball = slot // BALL
-        self.units[slot] = <int32_t>(first + i)
-        fill_lane(self.tiles, self.dims, slot, point, (1 - self.slack) * lengths[i], -2)
-        self.longest[ball] = max(self.longest[ball], lengths[i])
-        self.radius = max(self.radius, sqrtf(lengths[i]))
+        self.units[slot] = <int32_t>unit
+        fill_lane(self.tiles, self.dims, slot, point, (1 - self.slack) * length, -2)
+        self.longest[ball] = max(self.longest[ball], length)
+        self.radius = max(self.radius, sqrtf(length))
         if self.axes != NULL:
             self.residuals[ball] = max(self.residuals[ball], point[self.dims - 1])
 

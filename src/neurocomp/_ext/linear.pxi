@@ -104,6 +104,7 @@ def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
     cdef double* row
     cdef const double* earlier
     cdef double along, length, before
+    cdef vd part
     cdef int _pass
     with nogil:
         for i in range(start, rows.shape[0]):
@@ -114,7 +115,8 @@ def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
                     earlier = &rows[j, 0]
                     along = dot_doubles(row, earlier, d)
                     for f in range(0, whole, 8):
-                        vd_store(row + f, vd_fma(vd_all(-along), vd_load(earlier + f), vd_load(row + f)))
+                        part = vd_mul(vd_all(along), vd_load(earlier + f))
+                        vd_store(row + f, vd_sub(vd_load(row + f), part))
                     for f in range(whole, d):
                         row[f] -= along * earlier[f]
                 length = dot_doubles(row, row, d)

@@ -45,7 +45,8 @@ def add_by_unit(
 
     `sums` has a column for each feature and one for the weight, rounded up to a whole pack.
     """
-    cdef Py_ssize_t first, i, row, count, f, n = rows.shape[0], d = rows.shape[1], whole = d // 8 * 8
+    cdef Py_ssize_t first, i, row, count, f
+    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], whole = d // 8 * 8
     cdef int32_t chosen[512]
     cdef double one_hot[8]
     cdef double* total

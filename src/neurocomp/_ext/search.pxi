@@ -129,7 +129,9 @@ cdef class Search:
         cdef vf lengths, biases, errors
         cdef unsigned wild
         self.index.embed(self.rows, n, self.points, self.lengths, self.spare)
-        self.work += n * (20 + d / 4.0 + (self.index.axes != NULL) * (10 + d * self.index.stride / 28.0))
+        self.work += n * (20 + d / 4.0)
+        if self.index.axes != NULL:
+            self.work += n * (10 + d * self.index.stride / 28.0)
         for row from 0 <= row < n by TILE:
             lengths = vf_load(self.lengths + row)
             biases = vf_min(lengths, vf_mul(vf_sqrt(lengths), vf_all(2 * self.index.radius)))
@@ -284,7 +286,8 @@ cdef class Search:
             for i in range(ball * lines, (ball + 1) * lines):
                 prefetch(ahead + 64 * i)
             if self.prune:
-                listed, count = self.shortlists + ball * (self.capacity + ROWS + 8), self.counts[ball]
+                listed = self.shortlists + ball * (self.capacity + ROWS + 8)
+                count = self.counts[ball]
             n_scored += count * min(PAIR, self.index.n_tiles - ball * PAIR)
             if ROWS == 8 and (ball + 1) * PAIR <= self.index.n_tiles:
                 for i from 0 <= i < count - 4 by ROWS:
@@ -299,7 +302,8 @@ cdef class Search:
 
     cdef Py_ssize_t take_clear_winners(self, Py_ssize_t n, bint with_distances) noexcept nogil:
         """Give each row the unit with its lowest score; list the rows where that is in doubt."""
-        cdef Py_ssize_t row, lane, tile, n_open = 0, d = self.index.n_features
+        cdef Py_ssize_t row, tile, n_open = 0, n_passed = 0, d = self.index.n_features
+        cdef Entry* winner
         cdef const float* track
         cdef unsigned lanes, seconds
         cdef int room = self.tag_room
@@ -315,13 +319,12 @@ cdef class Search:
             self.rankings[row].unit = self.index.units[tile * TILE + lowest_bit(lanes)]
             self.open_rows[n_open] = <uint8_t>row
             n_open += ((lanes & (lanes - 1) | seconds) != 0) | (self.errors[row] == OVERFLOW)
-        if with_distances:
-            lane = 0
-            for row in range(n):
-                if lane < n_open and self.open_rows[lane] == row:
-                    lane += 1
-                    continue
-                self.rankings[row].key = self.index.exact(self.rows + row * d, self.rankings[row].unit)
+        for row in range(n if with_distances else 0):
+            if n_passed < n_open and self.open_rows[n_passed] == row:
+                n_passed += 1
+            else:
+                winner = self.rankings + row
+                winner.key = self.index.exact(self.rows + row * d, winner.unit)
         return n_open
 
     cdef inline void measure(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
@@ -350,9 +353,10 @@ cdef class Search:
         for i in range(n_open):
             row = self.open_rows[i]
             clear_ranking(self.rankings + row * self.k, self.k)
-            if self.errors[row] == OVERFLOW and not self.index.exact(self.rows + row * d, 0) < 1e300:
-                self.n_failed += 1
-                continue
+            if self.errors[row] == OVERFLOW:
+                if not self.index.exact(self.rows + row * d, 0) < 1e300:
+                    self.n_failed += 1
+                    continue
             track = self.tracks + row * TRACK
             best = vf_load(track)
             while vf_at_most(best, vf_all(self.limits[row])):

@@ -8,7 +8,9 @@ cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
     return z ^ (z >> 31)
 
 
-def shuffle(Py_ssize_t[::1] order, Py_ssize_t n_rows, Py_ssize_t count, uint64_t seed, uint64_t step):
+def shuffle(
+    Py_ssize_t[::1] order, Py_ssize_t n_rows, Py_ssize_t count, uint64_t seed, uint64_t step
+):
     """Draw `count` rows, epoch after epoch, into `order`, which has room for whole epochs."""
     cdef Py_ssize_t first, i, j
     cdef uint64_t state

@@ -108,7 +108,8 @@ cdef class Balls:
             vf_store(mean + f, vf_mul(total, vf_all(<float>1 / n)))
 
     cdef inline void centre_on_mean(self, Py_ssize_t ball) noexcept nogil:
-        self.find_mean(self.members + ball * BALL, self.size(ball), self.centres + ball * self.stride)
+        cdef float* centre = self.centres + ball * self.stride
+        self.find_mean(self.members + ball * BALL, self.size(ball), centre)
 
     cdef inline Placed farthest(
         self, const Placed* members, Py_ssize_t n, const float* centre
@@ -191,5 +192,6 @@ cdef class Balls:
             outlier = self.point(self.farthest(members, self.size(ball), centre))
             for f from 0 <= f < self.stride by TILE:
                 at = vf_load(centre + f)
-                vf_store(centre + f, vf_fma(vf_sub(vf_load(outlier + f), at), vf_all(1.0 / step), at))
+                at = vf_fma(vf_sub(vf_load(outlier + f), at), vf_all(1.0 / step), at)
+                vf_store(centre + f, at)
         return self.farthest(members, self.size(ball), centre).position

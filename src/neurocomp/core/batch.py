@@ -24,17 +24,19 @@ def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> 
     m, d = search.weights.shape
     sums, error, is_long = _aligned_zeros(m, d // 8 * 8 + 8), 0.0, len(rows) > 16 * ERROR_SAMPLE
     for block, weights in rows.blocks():
-        units, distances = search.nearest(block, 1, not is_long, rows.n_jobs)
-        add_by_unit(block, weights, units[:, 0], sums, rows.n_jobs)
-        if distances is not None:
-            error += (distances if weights is None else distances[:, 0] * weights).sum()
+        if is_long:
+            units = search.winners(block, rows.n_jobs)
+        else:
+            units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs))
+            error += (distances if weights is None else distances * weights).sum()
+        add_by_unit(block, weights, units, sums, rows.n_jobs)
         report(len(block))
     sums = np.ascontiguousarray(sums[:, : d + 1])
     if not is_long:
         return sums, float(error / sums[:, d].sum())
     sample, weights = rows.sample(ERROR_SAMPLE)
-    distances = search.nearest(sample, 1, True, rows.n_jobs)[1]
-    return sums, float(np.average(np.ravel(distances), weights=weights))
+    distances = search.nearest(sample, 1, rows.n_jobs)[1][:, 0]
+    return sums, float(np.average(distances, weights=weights))
 
 
 def add_by_unit(

@@ -27,6 +27,8 @@ def as_numbers(values: Any, name: str) -> Array:
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
+            if hasattr(values, "iloc"):  # pandas has a missing value of its own
+                array = values.to_numpy(object, na_value=np.nan)
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must hold only numbers: {error}") from None
@@ -60,6 +62,10 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.char == "f" else np.float64)
 
 
+class UnusableValueError(ValueError):
+    """A cell is missing, infinite or too large."""
+
+
 def refuse_values(table: Array, name: str = "X", columns: Sequence[Any] | None = None) -> NoReturn:
     """Raise an error that names the first cell that a kernel could not use."""
     step = max(1, (1 << 20) // table.shape[1])
@@ -71,7 +77,9 @@ def refuse_values(table: Array, name: str = "X", columns: Sequence[Any] | None =
             if np.isfinite(value):
                 what = f"{value:g}, which is beyond the limit of {LARGEST_VALUE:g},"
             label = column if columns is None else repr(columns[column])
-            raise ValueError(f"{name} contains {what} in row {start + row}, column {label}.")
+            raise UnusableValueError(
+                f"{name} contains {what} in row {start + row}, column {label}."
+            )
     raise ValueError(f"{name} has a row so far from every unit that its distance overflows.")
 
 
@@ -87,7 +95,9 @@ def check_count(value: Any, name: str, least: int = 1, most: float = np.inf) -> 
 
 
 def check_number(value: Any, name: str, least: float = 0, most: float = np.inf) -> float:
-    if not isinstance(value, Real) or not (least <= float(value) <= most and abs(value) < np.inf):
+    if not isinstance(value, Real) or not (
+        least <= float(value) <= most and np.isfinite(float(value))
+    ):
         span = f"of at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
         raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
     return float(value)

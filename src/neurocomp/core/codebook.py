@@ -94,16 +94,14 @@ class Codebook:
 
     def winners(self, X: ArrayLike, *, n_jobs: int | None = None) -> Array:
         """The unit nearest to each row. Ties go to the lowest index."""
-        return self._search.nearest(self._table(X), 1, False, n_jobs)[0][:, 0]
+        return self._search.winners(self._table(X), n_jobs)
 
     def nearest(
         self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None
     ) -> tuple[Array, Array]:
         """Each row's `k` nearest units and their distances, both (n_rows, k), nearest first."""
         k = check_count(k, "k", most=self.n_units)
-        units, distances = self._search.nearest(self._table(X), k, True, n_jobs)
-        assert distances is not None
-        return units, distances
+        return self._search.nearest(self._table(X), k, n_jobs)
 
     def between(self, pairs: ArrayLike) -> Array:
         """The distance between the two units of each pair, given in shape (n_pairs, 2)."""

@@ -77,7 +77,14 @@ class Graph(Irregular):
         axes, spreads = principal_axes(squares[:10_000], None)
         layout = squares @ axes[:2].T / np.sqrt(spreads[:2] + 1e-9)
         lengths = np.linalg.norm(layout[self.edges[:, 0]] - layout[self.edges[:, 1]], axis=1)
-        return layout / (lengths.mean() if lengths.any() else 1)
+        layout /= lengths.mean() if lengths.any() else 1
+        # Units that the plane cannot tell apart, such as a tree's leaves, go round their spot.
+        _, spots, counts = np.unique(
+            layout.round(3), axis=0, return_inverse=True, return_counts=True
+        )
+        turns = 2.39996 * np.arange(self.n_units)  # the golden angle
+        shared = counts[spots.ravel(), None] > 1
+        return layout + 0.3 * shared * np.column_stack([np.cos(turns), np.sin(turns)])
 
 
 class Points(Irregular):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 Shape = int | tuple[int, ...]
 
 
-class DistanceTable(NamedTuple):
+@dataclass(frozen=True)
+class DistanceTable:
     """All distances between units, in the form that _ext/neighbourhood.pxi describes."""
 
     levels: Array  # the distinct distances, rising
@@ -150,11 +152,11 @@ class Lattice:
 
     def distances(self, units: ArrayLike | None = None) -> Array:
         """The distances from one unit, from several, or from all, to every unit."""
-        levels, index, origins, n_lines = self.table
-        lines = np.arange(n_lines)[:, None] * index.shape[1]
-        offsets = (lines + np.arange(self.n_units // n_lines)).ravel()
-        chosen = origins if units is None else origins[as_numbers(units, "units")]
-        return levels[index.ravel()[np.add.outer(chosen, offsets)]]
+        table = self.table
+        lines = np.arange(table.n_lines)[:, None] * table.index.shape[1]
+        offsets = (lines + np.arange(self.n_units // table.n_lines)).ravel()
+        chosen = table.origins if units is None else table.origins[as_numbers(units, "units")]
+        return table.levels[table.index.ravel()[np.add.outer(chosen, offsets)]]
 
     def _positions(self) -> Array:
         raise NotImplementedError

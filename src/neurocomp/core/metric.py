@@ -58,7 +58,7 @@ def _check_scale(scale: Any, n_features: int) -> Array:
     divisors = np.array(as_numbers(scale, "scale"), np.float64)
     if divisors.shape != (n_features,):
         raise ValueError(
-            f"scale needs one divisor for each of {n_features} features, not shape {divisors.shape}."
+            f"scale needs a divisor for each of {n_features} features, not shape {divisors.shape}."
         )
     if not np.all((divisors >= 1e-300) & (divisors < np.inf)):
         raise ValueError("Every divisor in scale must be finite and above 0.")

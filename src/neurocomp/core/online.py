@@ -102,7 +102,7 @@ class LiveLayer:
         self._steps_alone, self._penalty = 0, int(LONGEST_TASK // self.step_cost)
 
     def run_in_team(self, kernel: Callable[[int, Team, int], int], n_steps: int) -> bool:
-        """Call `kernel(step, team, rank)` until the steps are done; return whether none diverged."""
+        """Call `kernel(step, team, rank)` until the steps are done; False if it diverged."""
         step = 0
         while 0 <= step < n_steps:
             alone = self._steps_alone > 0 or n_steps * self.step_cost < 2 * SHORTEST_TASK

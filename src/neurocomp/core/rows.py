@@ -24,9 +24,13 @@ COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
 
 
+def is_contiguous(table: Array, dtype: np.dtype[Any]) -> bool:
+    return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
+
+
 def contiguous(table: Array, dtype: np.dtype[Any]) -> Array:
     """The table as the kernels read it, without a copy if it is so already."""
-    if table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned:
+    if is_contiguous(table, dtype):
         return table
     with np.errstate(over="ignore"):
         return np.array(table, dtype, order="C")
@@ -89,7 +93,7 @@ class Rows:
         if self._kept is not None:
             return self.take(np.arange(start, min(stop, len(self))))
         source = self.table[start:stop]
-        if source.dtype == self.dtype and source.flags.c_contiguous and source.flags.aligned:
+        if is_contiguous(source, self.dtype):
             return source
         block = np.empty(source.shape, self.dtype)
 
@@ -109,7 +113,7 @@ class Rows:
         if self._kept is not None:
             numbers = self._kept[numbers]
         # `take` is much the faster, but would first copy a whole table that is not contiguous.
-        whole = self.table.flags.c_contiguous and self.table.flags.aligned
+        whole = is_contiguous(self.table, self.table.dtype)
         return contiguous(self.table.take(numbers, 0) if whole else self.table[numbers], self.dtype)
 
     def weights_of(self, numbers: Array | slice) -> Array | None:

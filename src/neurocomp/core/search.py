@@ -10,7 +10,7 @@ import numpy as np
 from neurocomp.core.checks import Array, refuse_values
 from neurocomp.core.metric import Metric
 from neurocomp.core.pruning import Indexes, Plan
-from neurocomp.core.rows import contiguous, spread_out
+from neurocomp.core.rows import contiguous, is_contiguous, spread_out
 from neurocomp.core.threads import run_split
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -29,17 +29,21 @@ class Search:
         self.weights, self.metric = weights, metric
         self._engines: dict[np.dtype[Any], Engine] = {}
 
-    def nearest(
-        self, table: Array, k: int, with_distances: bool, n_jobs: int | None
-    ) -> tuple[Array, Array | None]:
-        """Each row's `k` nearest units, nearest first, and the distances if wanted."""
+    def winners(self, table: Array, n_jobs: int | None) -> Array:
+        return self._find(table, 1, None, n_jobs)[:, 0]
+
+    def nearest(self, table: Array, k: int, n_jobs: int | None) -> tuple[Array, Array]:
+        """Each row's `k` nearest units and their distances, nearest first."""
+        distances = np.empty((len(table), k))
+        return self._find(table, k, distances, n_jobs), distances
+
+    def _find(self, table: Array, k: int, distances: Array | None, n_jobs: int | None) -> Array:
         n, d = table.shape
         dtype = FLOAT32 if table.dtype == self.weights.dtype == FLOAT32 else FLOAT64
         if (engine := self._engines.get(dtype)) is None:
             kind = {"euclidean": Euclidean, "cosine": Cosine}.get(self.metric.kind, Direct)
             engine = self._engines[dtype] = kind(self.weights, self.metric, dtype)
         units = np.empty((n, k), np.intp)
-        distances = np.empty((n, k)) if with_distances else None
         kernel, cost = engine.prepare(table, k)
         step = n if engine.reads_in_place(table) else max(240, PIECE_VALUES // d)
 
@@ -52,7 +56,7 @@ class Search:
                     refuse_values(table)
 
         run_split(search, n, cost + 40 * k, n_jobs, multiple=8)
-        return units, distances
+        return units
 
 
 class Engine:
@@ -74,21 +78,24 @@ class Euclidean(Engine):
         self.n_rows_seen = 0
 
     def reads_in_place(self, table: Array) -> bool:
-        return table.dtype == self.dtype and table.flags.c_contiguous and table.flags.aligned
+        return is_contiguous(table, self.dtype)
 
     def convert(self, rows: Array) -> Array:
         return contiguous(rows, self.dtype)
+
+    def finish(self, rows: Array, units: Array, distances: Array | None) -> None:
+        """Turn the index's answers for converted rows into the metric's."""
 
     def plan(self, table: Array, k: int) -> Plan:
         """Plan anew as the rows served so far, or the stakes of this call, can pay for it."""
         brute_force = self.indexes.brute_force
         plan, n_planned = self.plans.get(k, (brute_force, 32))
         self.n_rows_seen += len(table)
-        if self.n_rows_seen >= 8 * n_planned or len(table) * plan.cost > 50 * PLANNING_COST:
-            if self.n_rows_seen * brute_force.cost > PLANNING_COST:
-                sample = self.convert(table[spread_out(len(table), TRIAL_ROWS)])
-                plan = self.indexes.best_plan(sample, k, self.n_rows_seen)
-                self.plans[k] = plan, self.n_rows_seen
+        is_due = self.n_rows_seen >= 8 * n_planned or len(table) * plan.cost > 50 * PLANNING_COST
+        if is_due and self.n_rows_seen * brute_force.cost > PLANNING_COST:
+            sample = self.convert(table[spread_out(len(table), TRIAL_ROWS)])
+            plan = self.indexes.best_plan(sample, k, self.n_rows_seen)
+            self.plans[k] = plan, self.n_rows_seen
         return plan
 
     def prepare(self, table: Array, k: int) -> tuple[Kernel, float]:
@@ -96,9 +103,11 @@ class Euclidean(Engine):
         index = self.indexes.index(plan)
 
         def kernel(rows: Array, units: Array, distances: Array | None) -> int:
-            n_failed, work = index.search(self.convert(rows), units, distances, plan.prune)
+            rows = self.convert(rows)
+            n_failed, work = index.search(rows, units, distances, plan.prune)
             if work > 4 * plan.cost * len(rows) + PLANNING_COST:
                 self.plans.pop(k, None)  # it was made for other data
+            self.finish(rows, units, distances)
             return n_failed
 
         return kernel, plan.cost
@@ -108,7 +117,7 @@ class Cosine(Euclidean):
     """Half the squared distance between directions, which unlike 1 - x.w keeps small angles."""
 
     def __init__(self, weights: Array, metric: Metric, dtype: np.dtype[Any]) -> None:
-        self.metric, self.row_type = metric, dtype
+        self.metric, self.row_type, self.has_met_zero = metric, dtype, False
         # A zero unit is at right angles to every row, so it gets a dimension of its own.
         zero = ~weights.any(axis=1)
         self.width = weights.shape[1] + int(zero.any())
@@ -120,23 +129,17 @@ class Cosine(Euclidean):
         return False
 
     def convert(self, rows: Array) -> Array:
-        return self.metric.directions(contiguous(rows, self.row_type), self.width)[0]
+        directions, n_zero = self.metric.directions(contiguous(rows, self.row_type), self.width)
+        if n_zero:
+            self.has_met_zero = True
+        return directions
 
-    def prepare(self, table: Array, k: int) -> tuple[Kernel, float]:
-        plan = self.plan(table, k)
-        index = self.indexes.index(plan)
-
-        def kernel(rows: Array, units: Array, distances: Array | None) -> int:
-            directions, n_zero = self.metric.directions(contiguous(rows, self.row_type), self.width)
-            n_failed, _ = index.search(directions, units, distances, plan.prune)
-            zero = ~directions.any(axis=1) if n_zero else slice(0)
-            units[zero] = np.arange(k)
-            if distances is not None:
-                distances *= distances / 2
-                distances[zero] = 1
-            return n_failed
-
-        return kernel, plan.cost
+    def finish(self, rows: Array, units: Array, distances: Array | None) -> None:
+        zero = ~rows.any(axis=1) if self.has_met_zero else slice(0)
+        units[zero] = np.arange(units.shape[1])
+        if distances is not None:
+            distances *= distances / 2
+            distances[zero] = 1
 
 
 class Direct(Engine):

@@ -29,7 +29,7 @@ class Network(BaseEstimator):
 
     @contextmanager
     def _all_or_nothing(self, afresh: bool) -> Iterator[None]:
-        """Undo training that fails. This needs attributes to be replaced, never changed in place."""
+        """Undo training that fails. So attributes must be replaced, never changed in place."""
         before = dict(vars(self))
         try:
             if afresh:
@@ -72,6 +72,12 @@ class Network(BaseEstimator):
             raise ValueError("input_features is not equal to feature_names_in_")
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+
+    def _check_state(self) -> None:
+        """Refuse loaded attributes that do not fit together: the kernels trust their shapes."""
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None and len(names) != self.n_features_in_:
+            raise ValueError("its arrays do not fit together")
 
     def _new_seed(self) -> int:
         state = self.random_state

@@ -8,15 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from neurocomp.core import batch, online, start
-from neurocomp.core.checks import Array, check_choice, check_count, check_size
+from neurocomp.core.checks import (
+    Array,
+    check_choice,
+    check_count,
+    check_size,
+)
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric, measure_scale
 from neurocomp.core.rows import Rows, check_weights, contiguous
 from neurocomp.core.search import Search
-from neurocomp.networks.base import Network, Report
+from neurocomp.networks.base import Report
+from neurocomp.networks.prototypes import PrototypeNetwork
 
 BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
 OnlineRule = Callable[[online.Block], bool]
@@ -24,7 +29,7 @@ OnlineRule = Callable[[online.Block], bool]
 STEPS_AT_ONCE = 1 << 20
 
 
-class CompetitiveNetwork(Network):
+class CompetitiveNetwork(PrototypeNetwork):
     """A subclass says where its units start, and gives its batch rule, online rule or both."""
 
     algorithm: str
@@ -37,7 +42,7 @@ class CompetitiveNetwork(Network):
     init: Any
     shuffle: bool
 
-    _default_batch_epochs = 30
+    _default_batch_epochs = 60
 
     def _first_weights(self, rows: Rows, metric: Metric) -> Array:
         raise NotImplementedError
@@ -91,24 +96,16 @@ class CompetitiveNetwork(Network):
                 self._train(rows, len(rows), report)
         return self
 
-    @property
-    def weights_(self) -> Array:
-        """The prototypes, (n_units, n_features), in the data's own units. Read-only."""
-        check_is_fitted(self)
-        return self.codebook_.weights
-
     def predict(self, X: ArrayLike) -> Array:
         """Each row's winning unit."""
-        table = self._table(X)
-        return self.codebook_.winners(table, n_jobs=self.n_jobs)
+        return self._ask(Codebook.winners, X)
 
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
         return self.fit(X, **fit_options).predict(X)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Minus each row's distance to its winner: the lower, the more novel."""
-        table = self._table(X)
-        distances = self.codebook_.nearest(table, n_jobs=self.n_jobs)[1][:, 0]
+        distances = self._ask(Codebook.nearest, X)[1][:, 0]
         return np.negative(distances, out=distances)
 
     def quantization_error(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -126,14 +123,13 @@ class CompetitiveNetwork(Network):
         return np.bincount(units, check_weights(sample_weight, len(units)), self.codebook_.n_units)
 
     def _check_state(self) -> None:
-        """Refuse loaded attributes that do not fit together: the kernels trust their shapes."""
+        super()._check_state()
         m, d = self.codebook_.weights.shape
         low, high = self.data_range_
         for count in (self.seed_, self.n_steps_seen_, self.epoch_length_ - 1):
             check_count(count, "each counter", 0, (1 << 64) - 1)
         if not (
-            self.n_features_in_ == len(getattr(self, "feature_names_in_", low)) == d
-            and low.shape == high.shape == (d,)
+            low.shape == high.shape == (d,)
             and (self.unit_sums_ is None or self.unit_sums_.shape == (m, d + 1))
             and self.history_.ndim == 1
             and self.weight_unit_ > 0
@@ -157,6 +153,11 @@ class CompetitiveNetwork(Network):
         low, high = self.data_range_
         self.data_range_ = np.minimum(low, rows.low), np.maximum(high, rows.high)
         self._use_weight_unit(rows)
+        if self._is_batch() and not np.ptp(self.weights_, axis=0).any():
+            # The rows so far were all alike, and batch steps would keep equal units equal.
+            seen = Rows(np.concatenate([self.weights_[:1], rows.sample(1000)[0]]))
+            draw = start.at_random(seen, self.codebook_.n_units, np.random.default_rng(self.seed_))
+            self._adopt(contiguous(draw, self.weights_.dtype), self._metric())
 
     def _use_weight_unit(self, rows: Rows) -> None:
         if rows.weights is not None or self.weight_unit_ != 1:
@@ -196,8 +197,7 @@ class CompetitiveNetwork(Network):
         return self.epoch_length_ * n_epochs
 
     def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
-        codebook = self.codebook_
-        metric = Metric(codebook.metric, codebook.p, codebook.scale, codebook.n_features)
+        metric = self._metric()
         train = self._train_batch if self._is_batch() else self._train_online
         weights, errors = train(rows, n_steps, metric, report)
         self._adopt(weights, metric)

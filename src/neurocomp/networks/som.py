@@ -15,12 +15,13 @@ from neurocomp import analysis
 from neurocomp._ext import kernels
 from neurocomp.core import online, start
 from neurocomp.core.checks import Array, check_size
+from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape, check_shape
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
 from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule
-from neurocomp.registry.checked import Decay, Shares, make_lattice
+from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
 
 N_STAGES = 1000  # a longer online run changes its radius this many times
 TABLE_VALUES = 1 << 17  # neighbourhoods are tabulated a cacheful at a time
@@ -122,9 +123,9 @@ class SOM(TransformerMixin, CompetitiveNetwork):
 
     def topographic_error(self, X: ArrayLike) -> float:
         """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
-        table = self._table(X)
+        check_is_fitted(self)
         k = min(2, self.lattice_.n_units)
-        nearest = self.codebook_.nearest(table, k, n_jobs=self.n_jobs)[0]
+        nearest = self._ask(Codebook.nearest, X, k)[0]
         return analysis.topographic_error(self.lattice_, nearest) if k == 2 else 0.0
 
     def umatrix(self) -> Array:
@@ -143,7 +144,7 @@ class SOM(TransformerMixin, CompetitiveNetwork):
 
     def _batch_rule(self) -> BatchRule:
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
-        radius, shares = self._radius(), Shares(self.neighbourhood, self.lattice_)
+        radius, shares = self._cooperation()
 
         def cooperate(weights: Array, sums: Array, progress: float) -> Array:
             h = shares(radius(np.array([progress], float)))[0]
@@ -159,9 +160,9 @@ class SOM(TransformerMixin, CompetitiveNetwork):
 
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
         """w_j += rate * h(j, winner(x)) * (x - w_j)."""
-        radius, shares = self._radius(), Shares(self.neighbourhood, self.lattice_)
-        span = (0.5, 0.01) if self.learning_rate is None else self.learning_rate
-        rate = Decay(self._schedules()[1], span, "learning_rate", most=1)
+        radius, shares = self._cooperation()
+        span = (0.5, 0.05) if self.learning_rate is None else self.learning_rate
+        rate = Decay(split_schedule(self.schedule)[1], span, "learning_rate", most=1)
         neighbourhoods = [
             self.lattice_.table.neighbourhood(live.dtype) for _ in range(live.n_threads)
         ]
@@ -195,24 +196,18 @@ class SOM(TransformerMixin, CompetitiveNetwork):
 
         return learn
 
-    def _schedules(self) -> tuple[Any, Any]:
-        if not isinstance(self.schedule, tuple | list):
-            return self.schedule, self.schedule
-        if len(self.schedule) != 2:
-            raise ValueError("schedule must be one schedule, or a pair for radius and rate.")
-        return self.schedule[0], self.schedule[1]
-
-    def _radius(self) -> Decay:
-        span = self.radius
+    def _cooperation(self) -> tuple[Decay, Shares]:
+        shares, span = Shares(self.neighbourhood, self.lattice_), self.radius
         if span is None:
-            levels = self.lattice_.table.levels
-            spacing = levels[min(1, len(levels) - 1)]
-            span = max(levels[-1] / 4, spacing), 0.5 * spacing
-        return Decay(self._schedules()[0], span, "radius")
+            # A start on the principal axes is already in order, and needs less smoothing.
+            span = _default_radius(shares, 0.3 if self._starts_by_pca() else 0.5)
+        return Decay(split_schedule(self.schedule)[0], span, "radius"), shares
+
+    def _starts_by_pca(self) -> bool:
+        return isinstance(self.init, str) and self.init == "pca"
 
     def _first_weights(self, rows: Rows, metric: Metric) -> Array:
-        by_pca = isinstance(self.init, str) and self.init == "pca"
-        given = isinstance(self.topology, Lattice)
+        by_pca, given = self._starts_by_pca(), isinstance(self.topology, Lattice)
         shape = self.topology.shape if given and self.shape is None else self.shape
         if shape is None and not isinstance(self.init, str):
             raise ValueError("An array as init needs the map's shape too.")
@@ -227,6 +222,20 @@ class SOM(TransformerMixin, CompetitiveNetwork):
             return self._plain_start(rows, self.lattice_.shape, ("pca",))
         check_size(self.lattice_.n_units, rows.n_features)
         return start.along_axes(rows.moments[0], axes, spreads, self.lattice_.positions)
+
+
+def _default_radius(shares: Shares, reach: float) -> tuple[float, float]:
+    """Give an eighth of a win to the units `reach` across the map at first, the nearest at last.
+
+    For a Gaussian the end is sigma 0.49, which balances quantization and topographic error.
+    """
+    if len(shares.levels) == 1:
+        return 0, 0
+    spacing, width = shares.levels[1], shares.levels[-1]
+    radii = spacing * np.arange(1, 300) / 100
+    own, nearest = shares.nearest(radii).T
+    end = radii[np.argmax(nearest >= 0.124 * own)]
+    return end * max(2, reach * width / spacing), end
 
 
 def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:

@@ -58,14 +58,31 @@ class Shares(Described):
 
     def __call__(self, radii: Array) -> Array:
         """A row for each radius, with the share at each of the lattice's distances."""
+        return self._at(self.levels, radii)
+
+    def nearest(self, radii: Array) -> Array:
+        """A row for each radius, with the shares of the winner and of its nearest neighbour."""
+        return self._at(self.levels[:2], radii)
+
+    def _at(self, levels: Array, radii: Array) -> Array:
         alone = radii < 1e-100  # the winner alone learns, whatever the neighbourhood
         column = frozen(np.where(alone, 1, radii)[:, None])
-        shares = self.tabulate((len(radii), len(self.levels)), self.levels[None], column)
+        shares = self.tabulate((len(radii), len(levels)), levels[None], column)
         if alone.any():
-            shares = np.where(alone[:, None], self.levels == 0, shares)
+            shares = np.where(alone[:, None], levels == 0, shares)
         if shares[:, 0].min() <= 0:
             raise PluginError(f"{self.title} must be above 0 at distance 0.")
         return shares
+
+
+def split_schedule(schedule: Any) -> tuple[Any, Any]:
+    """The schedules for the radius and for the rate, from one schedule or a pair."""
+    pair = schedule if isinstance(schedule, tuple | list) else (schedule, schedule)
+    if len(pair) != 2:
+        raise ValueError("schedule must be one schedule, or a pair for radius and rate.")
+    for name in pair:
+        Described("schedules", "schedule", name)
+    return pair[0], pair[1]
 
 
 class Decay(Described):

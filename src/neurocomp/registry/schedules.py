@@ -32,7 +32,7 @@ def _through_zero(schedule: Schedule, start: float, end: float, progress: Array)
 
 
 def two_phase(start: float, end: float, progress: Array) -> Array:
-    """Ordering covers nine tenths of the way in the first fifth of the run; convergence, the rest."""
+    """Ordering covers nine tenths of the way in a fifth of the run; convergence, the rest."""
     return np.interp(progress, [0, 0.2, 1], [start, end + (start - end) / 10, end])
 
 

@@ -1,6 +1,6 @@
 """The types of what kernels.pxi defines. The kernels check no shapes: their callers do."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -23,6 +23,10 @@ class Neighbourhood(Protocol):
 class Team(Protocol):
     size: int
     def disband(self) -> None: ...
+
+_Layer: TypeAlias = Layer
+_Neighbourhood: TypeAlias = Neighbourhood
+_Team: TypeAlias = Team
 
 class Kernels(Protocol):
     def Team(self, size: int) -> Team: ...
@@ -57,15 +61,15 @@ class Kernels(Protocol):
     def to_directions(self, rows: _Array, factors: _Array, out: _Array) -> int: ...
     def train_map(
         self,
-        layer: Layer,
-        neighbourhood: Neighbourhood,
+        layer: _Layer,
+        neighbourhood: _Neighbourhood,
         rows: _Array,
         rates: _Array,
         tables: _Array,
         stage_ends: _Array,
         distances: _Array,
         step: int,
-        team: Team,
+        team: _Team,
         rank: int,
     ) -> int: ...
     def widen_range(self, rows: _Array, low: _Array, high: _Array) -> bool: ...
