@@ -35,6 +35,10 @@ class Plugin:
         return {"root": lambda start, end, progress: start + (end - start) * progress**0.5}
 
 
+def with_gaps(X: np.ndarray) -> np.ndarray:
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.2, X.dtype.type(np.nan), X)
+
+
 SETTINGS: dict[str, dict[str, Any]] = {
     "hexagonal": {"topology": "hexagonal"},
     "torus": {"topology": "torus"},
@@ -42,6 +46,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "cosine": {"metric": "cosine"},
     "float64": {"convert": lambda X: X.astype(np.float64)},
     "DataFrame": {"convert": lambda X: pd.DataFrame(np.asfortranarray(X, np.float64))},
+    "20 % NaN": {"convert": with_gaps},
     "plugins": {"topology": "mobius", "neighbourhood": "cauchy", "schedule": "root"},
     "one core": {"n_jobs": 1},
 }

@@ -7,6 +7,7 @@ METRICS = ["euclidean", "cosine", "dot", "manhattan", "chebyshev", "minkowski", 
 
 def distances(X, W, metric="euclidean", p=3, scale=1):
     X, W = np.asarray(X, float)[:, None], np.asarray(W, float)[None]
+    X, W = np.nan_to_num(X), W * ~np.isnan(X)  # a missing feature counts for nothing
     gaps = np.abs(X - W) / scale
     if metric in ("euclidean", "manhattan", "chebyshev", "minkowski"):
         order = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf, "minkowski": p}[metric]
@@ -26,7 +27,7 @@ def online_map(X, W, lattice_distances, radii, rates, h=gaussian, **metric):
     W = np.array(W, float)
     for x, radius, rate in zip(X, radii, rates, strict=True):
         winner = distances([x], W, **metric)[0].argmin()
-        W += rate * h(lattice_distances[winner], radius)[:, None] * (x - W)
+        W += rate * h(lattice_distances[winner], radius)[:, None] * np.nan_to_num(x - W)
         if metric.get("metric") == "dot":
             W /= np.linalg.norm(W / metric.get("scale", 1), axis=1, keepdims=True)
     return W
@@ -36,8 +37,8 @@ def batch_map(X, W, lattice_distances, radii, h=gaussian, weights=1, **metric):
     W = np.array(W, float)
     for radius in radii:
         shares = h(lattice_distances[:, distances(X, W, **metric).argmin(1)], radius) * weights
-        moved = shares.sum(1) > 1e-100
-        W[moved] = (shares @ X)[moved] / shares.sum(1)[moved, None]
+        masses = shares @ ~np.isnan(X)
+        W = np.divide(shares @ np.nan_to_num(X), masses, out=W, where=masses > 1e-100)
     return W
 
 

@@ -20,7 +20,8 @@ def expected_failures(network):
         unmet |= getattr(import_module(path.stem), "UNMET_CHECKS", {}).get(type(network), {})
     if getattr(network, "algorithm", None) == "online":
         reason = "In online training a weight lengthens one step, where repeats would add steps."
-        unmet["check_sample_weight_equivalence_on_dense_data"] = reason
+        for layout in ("dense", "sparse"):
+            unmet[f"check_sample_weight_equivalence_on_{layout}_data"] = reason
     return unmet
 
 

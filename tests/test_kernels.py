@@ -215,7 +215,7 @@ def test_a_bad_cell_is_named(rng, metric, dtype, value, word):
     X[2345, 33] = value
     for book in (nc.Codebook(W, metric, p=3), nc.Codebook(W[:1], metric, p=3)):
         with pytest.raises(ValueError, match=f"{word}.* row 2345, column 33"):
-            book.winners(X)
+            book.winners(X, allow_nan=False)
 
 
 @both_types

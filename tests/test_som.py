@@ -311,12 +311,8 @@ def test_wrong_columns_are_named():
     with pytest.raises(ValueError, match="column 'e' must hold only numbers"):
         som.fit(frame.assign(e=pd.Timestamp("2020-01-01")))
     for method in (som.fit, som.predict):
-        for gaps in (
-            frame["c"].where(frame.index != 7),
-            frame["c"].astype("Float64").where(frame.index != 7),
-        ):
-            with pytest.raises(ValueError, match=r"NaN.* row 7, column 'c'"):
-                method(frame.assign(c=gaps))
+        with pytest.raises(ValueError, match=r"infinity in row 7, column 'c'"):
+            method(frame.assign(c=frame["c"].where(frame.index != 7, np.inf)))
 
 
 @pytest.mark.parametrize("option", ["learning_rate", "n_steps"])

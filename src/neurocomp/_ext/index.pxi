@@ -4,6 +4,9 @@
 # coordinates on the axes and the length of what is left. A *tile* holds 16 points, one a lane:
 # a pack of biases, then a pack for each dimension. A row's *score* on a lane is its squared
 # distance to that unit, less a constant of the row's, to within a known error.
+#
+# For rows with gaps, a point has a second half: a row's says which features it has, and a unit's
+# holds its squares, so that their product leaves the missing features out of the unit's length.
 
 cdef double UNIT_ROUNDOFF = FLT_EPSILON / 2
 cdef float UNDERFLOW = 1e-30  # more than float32 can lose near 0
@@ -80,16 +83,45 @@ cdef inline void fill_lane(
         lane[(f + 1) * TILE] = factor * point[f]
 
 
+cdef inline vd add_square(vd total, vd x, vd w, const double* factors, bint gaps) noexcept nogil:
+    cdef vd gap = vd_mul(vd_sub(x, w), vd_load(factors))
+    gap = vd_if_known(x, gap) if gaps else gap
+    return vd_fma(gap, gap, total)
+
+
+cdef inline double squared_distance(
+    const real* x, const real* w, const double* factors, Py_ssize_t d, bint gaps
+) noexcept nogil:
+    """By direct differences in float64: what defines a winner."""
+    cdef Py_ssize_t t, f = 0
+    cdef vd totals[2]
+    totals[0] = totals[1] = vd_all(0)
+    while f + 16 <= d:
+        for t in range(2):
+            totals[t] = add_square(
+                totals[t], vd_load_reals(x + f), vd_load_reals(w + f), factors + f, gaps
+            )
+            f += 8
+    while f < d:
+        totals[0] = add_square(
+            totals[0], load_doubles(x + f, d - f), load_doubles(w + f, d - f), factors + f, gaps
+        )
+        f += 8
+    return vd_sum(vd_add(totals[0], totals[1]))
+
+
 @cython.final
 cdef class Index:
     """Finds the units nearest to rows by the Euclidean distance with a factor on each feature.
 
     `axes`, if any, are orthonormal or zero rows. `tiled` groups near units, which pruning needs.
+    With `gaps`, which rules out axes, features that are NaN in a row are left out.
     """
 
     cdef Arena arena
     cdef const real[:, ::1] weights
     cdef Py_ssize_t n_units, n_features, n_tiles, n_balls, dims, stride
+    cdef bint gaps
     cdef double gain  # a power of two that brings the codebook's spread near 1
     cdef double* factors
     cdef real* rough_factors
@@ -109,12 +141,12 @@ cdef class Index:
 
     def __init__(
         self, const real[:, ::1] weights, const double[::1] factors, const double[:, ::1] axes,
-        bint tiled,
+        bint tiled, bint gaps,
     ):
         cdef Py_ssize_t axis, f, m = weights.shape[0], d = weights.shape[1]
         cdef Arena arena = Arena(), scratch = Arena()
         self.arena, self.weights, self.n_units, self.n_features = arena, weights, m, d
-        self.dims = d if axes is None else axes.shape[0] + 1
+        self.gaps, self.dims = gaps, d * (1 + gaps) if axes is None else axes.shape[0] + 1
         self.stride = round_up(self.dims, TILE)
         self.n_tiles, self.n_balls = round_up(m, TILE) // TILE, round_up(m, BALL) // BALL
         self.factors = <double*>arena.take(d, sizeof(double))
@@ -144,11 +176,13 @@ cdef class Index:
         cdef float* spare = <float*>scratch.take(ROWS * round_up(d, TILE), sizeof(float))
         cdef double* sums = <double*>scratch.take(d, sizeof(double))
         cdef Py_ssize_t first, count, i, member
-        cdef const float* point
+        cdef float* point
         with nogil:
             self.set_frame(&factors[0], sums)
             for first from 0 <= first < m by block:
                 count = min(block, m - first)
+                if gaps:
+                    memset(points, 0, count * self.stride * sizeof(float))
                 self.embed(&weights[first, 0], count, points, lengths, spare)
                 if tiled:
                     balls.gather(points, self.centres, self.radii)
@@ -191,25 +225,10 @@ cdef class Index:
             memset(self.rough_factors, 0, d * sizeof(real))
 
     cdef inline double exact(self, const real* x, Py_ssize_t unit) noexcept nogil:
-        """The squared distance by direct differences in float64: what defines a winner."""
-        cdef Py_ssize_t f = 0, d = self.n_features
-        cdef const real* w = &self.weights[0, 0] + unit * d
-        cdef const double* factors = self.factors
-        cdef vd gap, other, total = vd_all(0), other_total = vd_all(0)
-        while f + 16 <= d:
-            gap = vd_sub(vd_load_reals(x + f), vd_load_reals(w + f))
-            gap = vd_mul(gap, vd_load(factors + f))
-            total = vd_fma(gap, gap, total)
-            other = vd_sub(vd_load_reals(x + f + 8), vd_load_reals(w + f + 8))
-            other = vd_mul(other, vd_load(factors + f + 8))
-            other_total = vd_fma(other, other, other_total)
-            f += 16
-        while f < d:
-            gap = vd_sub(load_doubles(x + f, d - f), load_doubles(w + f, d - f))
-            gap = vd_mul(gap, vd_load(factors + f))
-            total = vd_fma(gap, gap, total)
-            f += 8
-        return vd_sum(vd_add(total, other_total))
+        cdef const real* w = &self.weights[0, 0] + unit * self.n_features
+        if self.gaps:
+            return squared_distance(x, w, self.factors, self.n_features, True)
+        return squared_distance(x, w, self.factors, self.n_features, False)
 
     cdef inline real rough(self, const real* x, const real* w, float* point) noexcept nogil:
         """The squared distance in the rows' precision; `point`, if any, gets the differences."""
@@ -266,12 +285,41 @@ cdef class Index:
             point = points + i * stride + self.dims - 1
             point[0] = sqrtf(max(0, point[0]) + UNDERFLOW)
 
+    cdef void embed_with_gaps(
+        self, const real* rows, Py_ssize_t n, float* points, float* lengths
+    ) noexcept nogil:
+        cdef Py_ssize_t i, f, d = self.n_features
+        cdef const real* row
+        cdef vr x, y, total
+        for i in range(n):
+            row, total = rows + i * d, vr_all(0)
+            for f from 0 <= f < d by LANES:
+                x = load_part(row + f, d - f)
+                y = vr_mul(vr_sub(x, vr_load(self.origin + f)), vr_load(self.rough_factors + f))
+                y = vr_if_known(x, y)
+                vr_store_floats(points + i * self.stride + f, y)
+                total = vr_fma(y, y, total)
+            # What this writes past the point's end, the next point overwrites or nothing reads.
+            for f from 0 <= f < d by LANES:
+                y = vr_if_known(load_part(row + f, d - f), vr_all(1))
+                vr_store_floats(points + i * self.stride + d + f, y)
+            lengths[i] = <float>vr_sum(total)
+            if lengths[i] == 0 and all_missing(row, d):
+                lengths[i] = NAN
+
+    cdef inline float bias(self, float* point, float length) noexcept nogil:
+        """A unit's or centre's part in a score. With gaps, most of it goes into the point."""
+        cdef Py_ssize_t f, d = self.n_features
+        for f in range(d if self.gaps else 0):
+            point[d + f] = point[f] * point[f] / -2
+        return (1 - self.gaps - self.slack) * length
+
     cdef inline void place(
-        self, Py_ssize_t slot, Py_ssize_t unit, const float* point, float length
+        self, Py_ssize_t slot, Py_ssize_t unit, float* point, float length
     ) noexcept nogil:
         cdef Py_ssize_t ball = slot // BALL
         self.units[slot] = <int32_t>unit
-        fill_lane(self.tiles, self.dims, slot, point, (1 - self.slack) * length, -2)
+        fill_lane(self.tiles, self.dims, slot, point, self.bias(point, length), -2)
         self.longest[ball] = max(self.longest[ball], length)
         self.radius = max(self.radius, sqrtf(length))
         if self.axes != NULL:
@@ -279,10 +327,10 @@ cdef class Index:
 
     cdef void allow_for_rounding(self) noexcept nogil:
         cdef Py_ssize_t ball
-        cdef const float* centre
+        cdef float* centre
         for ball in range(self.n_balls):
             centre = self.centres + ball * self.stride
-            self.centre_biases[ball] = (1 - self.slack) * dot_floats(centre, centre, self.stride)
+            self.centre_biases[ball] = self.bias(centre, dot_floats(centre, centre, self.stride))
             self.radii[ball] = (1 + self.slack) * (
                 sqrtf(self.radii[ball] + UNDERFLOW) + sqrtf(self.slack * self.longest[ball])
             )

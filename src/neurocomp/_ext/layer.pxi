@@ -10,6 +10,11 @@ cdef enum Metric:  # in the order of core.metric.METRICS
     MINKOWSKI
     TANIMOTO
 
+cdef enum Form:
+    PLAIN  # every factor is 1
+    SCALED
+    GENERAL  # rows may have gaps too
+
 cdef enum:
     GROUP = 4  # tiles swept side by side, to hide the latency of their sums
 
@@ -26,6 +31,8 @@ cdef struct Sweep:
     real rate
     const real* x
     real* keys
+    const real* factors  # the layer's, with 0 for the features that `x` lacks
+    const real* known  # for each feature, 1 if `target` has it, or else 0 here and in `target`
     bint backward  # alternates, so that a sweep starts on the tiles that are still in the cache
 
 
@@ -56,7 +63,9 @@ cdef class Layer:
     cdef Metric metric
     cdef double power, gain
     cdef bint plain  # the factors are all 1
+    cdef public bint meets_gaps  # whether the rows that it learns from may have NaN
     cdef real* factors
+    cdef real* ones
     cdef real* tiles  # (n_tiles, n_features, LANES)
     cdef real* keys
 
@@ -72,8 +81,10 @@ cdef class Layer:
         self.factors = <real*>self.arena.take(d, sizeof(real))
         self.tiles = <real*>self.arena.take(self.n_tiles * d, sizeof(vr))
         self.keys = <real*>self.arena.take(self.n_tiles, sizeof(vr))
+        self.ones = <real*>self.arena.take(d, sizeof(real))
         self.plain = True
         for f in range(d):
+            self.ones[f] = 1
             self.factors[f] = <real>(factors[f] * self.gain)
             self.plain &= self.factors[f] == 1
         for unit in range(m):
@@ -91,26 +102,28 @@ cdef class Layer:
 
     cdef inline void sweep_tiles(
         self, const Sweep* sweep, Py_ssize_t first, int n, const vr* steps, Metric metric,
-        bint plain, bint move,
+        Form form, bint move,
     ) noexcept nogil:
         cdef Py_ssize_t f, t, d = self.n_features
         cdef const real* x = sweep.x
         cdef const real* target = sweep.target
         cdef real* tiles = self.tiles + first * d * LANES
-        cdef const real* factors = self.factors
+        cdef const real* factors = sweep.factors
+        cdef const real* known = sweep.known
         cdef vr total[GROUP]
         cdef vr other[GROUP]
         cdef vr w, gap, goal, value, scaled, factor
         for t in range(n):
             total[t] = other[t] = vr_all(0)
         for f in range(d):
-            value, factor = vr_all(x[f]), vr_all(1 if plain else factors[f])
+            value, factor = vr_all(x[f]), vr_all(1 if form == PLAIN else factors[f])
             scaled = vr_mul(value, factor)
             goal = vr_all(target[f] if move else 0)
             for t in range(n):
                 w = vr_load(tiles + (t * d + f) * LANES)
                 if move:
-                    w = vr_fma(steps[t], vr_sub(goal, w), w)
+                    gap = vr_sub(goal, vr_mul(w, vr_all(known[f])) if form == GENERAL else w)
+                    w = vr_fma(steps[t], gap, w)
                     vr_store(tiles + (t * d + f) * LANES, w)
                 gap = vr_mul(vr_sub(value, w), factor)
                 w = vr_mul(w, factor)
@@ -140,23 +153,24 @@ cdef class Layer:
             elif metric == TANIMOTO:
                 total[t] = vr_div(total[t], vr_max(vr_add(total[t], other[t]), vr_all(TINY)))
             elif metric == MINKOWSKI:
-                total[t] = self.minkowski(first + t, x, vr_max(total[t], vr_all(TINY)))
+                total[t] = self.minkowski(sweep, first + t, vr_max(total[t], vr_all(TINY)))
                 total[t] = vr_if_less(total[t], vr_all(2 * TINY), vr_all(0), total[t])
             vr_store(sweep.keys + (first + t) * LANES, total[t])
 
-    cdef vr minkowski(self, Py_ssize_t tile, const real* x, vr widest) noexcept nogil:
+    cdef vr minkowski(self, const Sweep* sweep, Py_ssize_t tile, vr widest) noexcept nogil:
         # Powers of gaps relative to the widest neither overflow nor all vanish, whatever p is.
         cdef const real* w = self.tiles + tile * self.n_features * LANES
         cdef vr gap, total = vr_all(0), shrink = vr_div(vr_all(1), widest)
         cdef Py_ssize_t f
         for f in range(self.n_features):
-            gap = vr_mul(vr_sub(vr_all(x[f]), vr_load(w + f * LANES)), vr_all(self.factors[f]))
+            gap = vr_sub(vr_all(sweep.x[f]), vr_load(w + f * LANES))
+            gap = vr_mul(gap, vr_all(sweep.factors[f]))
             gap = vr_min(vr_mul(vr_abs(gap), shrink), vr_all(1))
             total = vr_add(total, raise_to(gap, self.power))
         return vr_mul(widest, raise_to(total, 1 / self.power))
 
     cdef void remeasure(self, const Sweep* sweep, Py_ssize_t tile) noexcept nogil:
-        self.sweep_tiles(sweep, tile, 1, NULL, DOT, False, False)
+        self.sweep_tiles(sweep, tile, 1, NULL, DOT, GENERAL, False)
 
     cdef void stretch(self, Py_ssize_t tile, vr factors) noexcept nogil:
         cdef real* w = self.tiles + tile * self.n_features * LANES
@@ -165,7 +179,7 @@ cdef class Layer:
             vr_store(w + f * LANES, vr_mul(vr_load(w + f * LANES), factors))
 
     cdef inline void sweep_group(
-        self, const Sweep* sweep, Py_ssize_t first, int n, Metric metric, bint plain
+        self, const Sweep* sweep, Py_ssize_t first, int n, Metric metric, Form form
     ) noexcept nogil:
         cdef vr steps[GROUP]
         cdef vr step, rounding = vr_all(EPSILON / 2), longest = vr_all(0)
@@ -176,47 +190,64 @@ cdef class Layer:
                 steps[t] = vr_if_less(vr_abs(step), rounding, vr_all(0), step)
                 longest = vr_max(longest, vr_abs(step))
             if vr_at_most(rounding, longest):
-                self.sweep_tiles(sweep, first, n, steps, metric, plain, True)
+                self.sweep_tiles(sweep, first, n, steps, metric, form, True)
                 return
-        self.sweep_tiles(sweep, first, n, NULL, metric, plain, False)
+        self.sweep_tiles(sweep, first, n, NULL, metric, form, False)
 
-    cdef inline void sweep_as(self, Sweep sweep, Metric metric, bint plain) noexcept nogil:
+    cdef inline void sweep_as(self, Sweep sweep, Metric metric, Form form) noexcept nogil:
         cdef int n = GROUP if ROWS == 8 and (metric == EUCLIDEAN or metric == COSINE) else 2
         cdef Py_ssize_t i, group, n_groups = (sweep.stop - sweep.first) // n
         for i in range(n_groups):
             group = n_groups - 1 - i if sweep.backward else i
-            self.sweep_group(&sweep, sweep.first + group * n, n, metric, plain)
+            self.sweep_group(&sweep, sweep.first + group * n, n, metric, form)
         if n > 2 and (sweep.stop - sweep.first) % n:
-            self.sweep_group(&sweep, sweep.stop - 2, 2, metric, plain)
+            self.sweep_group(&sweep, sweep.stop - 2, 2, metric, form)
 
     cdef inline Sweep share_of_sweep(self, Py_ssize_t rank, Py_ssize_t size) noexcept nogil:
         """A sweep of one of `size` even parts of the layer, for the caller to fill in."""
         cdef Py_ssize_t pairs = self.n_tiles // 2
         return Sweep(
             pairs * rank // size * 2, pairs * (rank + 1) // size * 2, NULL, NULL, 0, NULL,
-            self.keys, False,
+            self.keys, self.factors, self.ones, False,
         )
+
+    cdef inline void aim(self, Sweep* sweep, const real* row, real* room) noexcept nogil:
+        """Make a row with gaps the sweep's `x`.
+
+        `room` takes 3 padded rows: the values, the factors, and the row's `known`.
+        """
+        cdef Py_ssize_t f, d = self.n_features, padded = round_up(d, LANES)
+        cdef vr x
+        for f from 0 <= f < d by LANES:
+            x = load_part(row + f, d - f)
+            vr_store(room + f, vr_if_known(x, x))
+            vr_store(room + padded + f, vr_if_known(x, vr_load(self.factors + f)))
+            vr_store(room + 2 * padded + f, vr_if_known(x, vr_all(1)))
+        sweep.x, sweep.factors = room, room + padded
 
     cdef void run(self, Sweep* sweep) noexcept nogil:
         cdef Py_ssize_t lane
-        if self.metric == EUCLIDEAN and self.plain:
-            self.sweep_as(sweep[0], EUCLIDEAN, True)
+        cdef bint is_whole = sweep.factors == self.factors
+        if self.metric == EUCLIDEAN and is_whole and self.plain:
+            self.sweep_as(sweep[0], EUCLIDEAN, PLAIN)
+        elif self.metric == EUCLIDEAN and is_whole:
+            self.sweep_as(sweep[0], EUCLIDEAN, SCALED)
         elif self.metric == EUCLIDEAN:
-            self.sweep_as(sweep[0], EUCLIDEAN, False)
-        elif self.metric == COSINE and self.plain:
-            self.sweep_as(sweep[0], COSINE, True)
+            self.sweep_as(sweep[0], EUCLIDEAN, GENERAL)
+        elif self.metric == COSINE and is_whole and self.plain:
+            self.sweep_as(sweep[0], COSINE, PLAIN)
         elif self.metric == COSINE:
-            self.sweep_as(sweep[0], COSINE, False)
+            self.sweep_as(sweep[0], COSINE, GENERAL)
         elif self.metric == DOT:
-            self.sweep_as(sweep[0], DOT, False)
+            self.sweep_as(sweep[0], DOT, GENERAL)
         elif self.metric == MANHATTAN:
-            self.sweep_as(sweep[0], MANHATTAN, False)
+            self.sweep_as(sweep[0], MANHATTAN, GENERAL)
         elif self.metric == CHEBYSHEV:
-            self.sweep_as(sweep[0], CHEBYSHEV, False)
+            self.sweep_as(sweep[0], CHEBYSHEV, GENERAL)
         elif self.metric == MINKOWSKI:
-            self.sweep_as(sweep[0], MINKOWSKI, False)
+            self.sweep_as(sweep[0], MINKOWSKI, GENERAL)
         else:
-            self.sweep_as(sweep[0], TANIMOTO, False)
+            self.sweep_as(sweep[0], TANIMOTO, GENERAL)
         sweep.backward = not sweep.backward
         for lane from self.n_units // LANES * LANES <= lane < sweep.stop * LANES by LANES:
             vr_store(sweep.keys + lane, vr_if_less(
@@ -246,7 +277,7 @@ cdef class Layer:
         cdef vr x, limit = vr_all(0)
         cdef unsigned close
         for first from 0 <= first < d by LANES:
-            x = vr_mul(load_part(sweep.x + first, d - first), vr_load(self.factors + first))
+            x = vr_mul(load_part(sweep.x + first, d - first), vr_load(sweep.factors + first))
             limit = vr_fma(x, x, limit)
         length = sqrt(vr_sum(limit))
         limit = vr_all(<real>(best.key + 3 * (d + 8) * EPSILON * length**2 + TINY))
@@ -256,27 +287,28 @@ cdef class Layer:
                 unit = first + lowest_bit(close)
                 close &= close - 1
                 if unit != best.unit:
-                    offer(&rival, 1, self.cosine_distance(sweep.x, unit), unit)
+                    offer(&rival, 1, self.cosine_distance(sweep, unit), unit)
         rival = best_of_team(me, rival)
         if rival.unit < 0:
             cosine = sqrt(fabs(best.key)) / length if length else 0
             return Entry(max(0, 1 - cosine if best.key < 0 else 1 + cosine), best.unit)
         if sweep.first * LANES <= best.unit < sweep.stop * LANES:
-            offer(&rival, 1, self.cosine_distance(sweep.x, best.unit), best.unit)
+            offer(&rival, 1, self.cosine_distance(sweep, best.unit), best.unit)
         return best_of_team(me, rival)
 
-    cdef double cosine_distance(self, const real* x, Py_ssize_t unit) noexcept nogil:
+    cdef double cosine_distance(self, const Sweep* sweep, Py_ssize_t unit) noexcept nogil:
+        cdef const real* x = sweep.x
         cdef const real* w = self.lane(unit)
         cdef Py_ssize_t f
         cdef double a = 0, b = 0, total = 0
         for f in range(self.n_features):
-            a += (<double>x[f] * self.factors[f]) ** 2
-            b += (<double>w[f * LANES] * self.factors[f]) ** 2
+            a += (<double>x[f] * sweep.factors[f]) ** 2
+            b += (<double>w[f * LANES] * sweep.factors[f]) ** 2
         if a == 0 or b == 0:
             return 1
         a, b = 1 / sqrt(a), 1 / sqrt(b)
         for f in range(self.n_features):
-            total += ((x[f] * a - w[f * LANES] * b) * self.factors[f]) ** 2
+            total += ((x[f] * a - w[f * LANES] * b) * sweep.factors[f]) ** 2
         return total / 2
 
     def measure_pairs(
@@ -292,42 +324,57 @@ cdef class Layer:
                         self.tiles[f * LANES] = rows[pairs[i, 0], f]
                 sweep.x = &rows[pairs[i, 1], 0]
                 if self.metric == COSINE:
-                    out[i] = self.cosine_distance(sweep.x, 0)
+                    out[i] = self.cosine_distance(&sweep, 0)
                 else:
                     self.run(&sweep)
                     out[i] = self.distance(self.keys[0])
 
+    cdef inline void rank(self, const Sweep* sweep, Entry* ranking, Py_ssize_t k) noexcept nogil:
+        """Fill a cleared ranking with the best `k` of a finished sweep, and their distances."""
+        cdef Py_ssize_t first, unit
+        cdef unsigned close
+        if k == 1:
+            ranking[0] = self.winner(sweep, NULL)
+        elif self.metric == COSINE:
+            for unit in range(self.n_units):
+                offer(ranking, k, self.cosine_distance(sweep, unit), unit)
+        else:
+            for first from 0 <= first < self.n_units by LANES:
+                close = vr_at_most(vr_load(sweep.keys + first), vr_all(ranking[0].key))
+                while close:
+                    unit = first + lowest_bit(close)
+                    close &= close - 1
+                    offer(ranking, k, sweep.keys[unit], unit)
+        sort_ranking(ranking, k)
+        if k > 1 and self.metric != COSINE:
+            for unit in range(k):
+                ranking[unit].key = self.distance(ranking[unit].key)
+
     def search(
-        self, const real[:, ::1] rows, Py_ssize_t[:, ::1] units, double[:, ::1] distances
+        self, const real[:, ::1] rows, Py_ssize_t[:, ::1] units, double[:, ::1] distances,
+        bint gaps,
     ):
         """As `Index.search`, by measuring every unit; returns the count of rows that got -1."""
-        cdef Py_ssize_t row, i, first, k = units.shape[1], n_failed = 0
+        cdef Py_ssize_t row, i, k = units.shape[1], d = self.n_features, n_failed = 0
         cdef Arena arena = Arena()
-        cdef real* keys = <real*>arena.take(self.n_tiles, sizeof(vr))
         cdef Entry* ranking = <Entry*>arena.take(k, sizeof(Entry))
-        cdef unsigned close
+        cdef real* room = <real*>arena.take(3 * round_up(d, LANES), sizeof(real))
         cdef Sweep sweep = self.share_of_sweep(0, 1)
-        sweep.keys = keys
+        sweep.keys = <real*>arena.take(self.n_tiles, sizeof(vr))
         with nogil:
             for row in range(rows.shape[0]):
                 clear_ranking(ranking, k)
-                if all_finite(&rows[row, 0], self.n_features):
-                    sweep.x = &rows[row, 0]
+                sweep.x = &rows[row, 0]
+                if gaps:
+                    self.aim(&sweep, sweep.x, room)
+                if all_finite(sweep.x, d) and not all_missing(&rows[row, 0], d):
                     self.run(&sweep)
-                    if k == 1:
-                        ranking[0] = lowest_key(keys, 0, self.n_tiles)
-                    for first from 0 <= first < (self.n_units if k > 1 else 0) by LANES:
-                        close = vr_at_most(vr_load(keys + first), vr_all(ranking[0].key))
-                        while close:
-                            i = first + lowest_bit(close)
-                            close &= close - 1
-                            offer(ranking, k, keys[i], i)
-                n_failed += ranking[0].unit < 0
-                sort_ranking(ranking, k)
+                    self.rank(&sweep, ranking, k)
+                n_failed += ranking[k - 1].unit < 0
                 for i in range(k):
                     units[row, i] = ranking[i].unit
                     if distances is not None:
-                        distances[row, i] = self.distance(ranking[i].key)
+                        distances[row, i] = ranking[i].key
         return n_failed
 
 

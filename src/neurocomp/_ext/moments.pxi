@@ -1,7 +1,7 @@
 # Passes over rows. Sums are float64 whatever the rows are.
 
 def widen_range(const real[:, ::1] rows, real[::1] low, real[::1] high):
-    """Stretch each column's range over the rows; return whether they are all finite."""
+    """Stretch each column's range over the rows, passing over NaN; return whether all is finite."""
     cdef Py_ssize_t block, row, f, d = rows.shape[1], step = max(16, 4096 // d)
     cdef int n
     cdef vr x, lowest, highest, poison = vr_all(0)
@@ -25,16 +25,32 @@ def add_moments(
     const real[:, ::1] rows, const double[::1] weights, const double[::1] centre,
     const double[::1] factors, double[:, ::1] moments,
 ):
-    """Add the weighted sums of (rows - centre) * factors and of its square to `moments`."""
+    """Add the weighted sums of 1, y and y * y, for y = (rows - centre) * factors, skipping NaN."""
     cdef Py_ssize_t row, f, d = rows.shape[1]
-    cdef double weight, y
+    cdef double* sums = &moments[0, 0]
+    cdef Py_ssize_t width = moments.shape[1]  # a whole number of packs
+    cdef vd x, y, weight
     with nogil:
         for row in range(rows.shape[0]):
-            weight = 1 if weights is None else weights[row]
-            for f in range(d):
-                y = (rows[row, f] - centre[f]) * factors[f]
-                moments[0, f] += weight * y
-                moments[1, f] += weight * y * y
+            for f in range(0, d, 8):
+                x = load_doubles(&rows[row, f], d - f)
+                y = vd_sub(x, vd_load_some(&centre[f], min(8, d - f)))
+                y = vd_if_known(x, vd_mul(y, vd_load_some(&factors[f], min(8, d - f))))
+                weight = vd_if_known(x, vd_all(1 if weights is None else weights[row]))
+                add_to(sums + f, weight, vd_all(1))
+                add_to(sums + width + f, weight, y)
+                add_to(sums + 2 * width + f, weight, vd_mul(y, y))
+
+
+cdef inline void add_to(double* total, vd weight, vd x) noexcept nogil:
+    vd_store(total, vd_fma(weight, x, vd_load(total)))
+
+
+cdef inline void add_known(double* total, Py_ssize_t width, vd weight, vd x) noexcept nogil:
+    """With a `width`, skip NaN, and keep each feature's weight that many columns on."""
+    add_to(total, weight, vd_if_known(x, x) if width else x)
+    if width:
+        add_to(total + width, weight, vd_if_known(x, vd_all(1)))
 
 
 def add_by_unit(
@@ -44,9 +60,11 @@ def add_by_unit(
     """Add the weighted rows of the units from `start` to `stop` to those units' sums.
 
     `sums` has a column for each feature and one for the weight, rounded up to a whole pack.
+    For rows with gaps it has as many again, for the weight behind each feature's sum.
     """
     cdef Py_ssize_t first, i, row, count, f
     cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], whole = d // 8 * 8
+    cdef Py_ssize_t second_half = sums.shape[1] - whole - 8
     cdef int32_t chosen[512]
     cdef double one_hot[8]
     cdef double* total
@@ -66,26 +84,46 @@ def add_by_unit(
                 weight = vd_all(1 if weights is None else weights[row])
                 for f in range(0, whole, 8):
                     prefetch(x + f + 32 * min(d, 64))
-                    vd_store(total + f, vd_fma(weight, vd_load_reals(x + f), vd_load(total + f)))
+                    add_known(total + f, second_half, weight, vd_load_reals(x + f))
                 last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
-                vd_store(total + whole, vd_fma(weight, last, vd_load(total + whole)))
+                add_known(total + whole, second_half, weight, last)
 
 
 def move_to_means(
-    const double[:, ::1] sums, const double[::1] low, const double[::1] high, real[:, ::1] weights
+    const double[:, ::1] sums, const double[::1] low, const double[::1] high,
+    const real[:, ::1] weights, real[:, ::1] out, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Move each unit to its sum over its mass, the column after the features, if it has mass.
+    """Give each unit its sums over their mass, or where there is no mass its `weights`.
 
-    A mean lies in the rows' range, so clipping to that only undoes rounding.
+    After the features' sums comes one mass for them all, or one for each. A mean lies in the rows'
+    range, so clipping to that only undoes rounding.
     """
     cdef Py_ssize_t unit, f, d = weights.shape[1]
-    cdef double mass
+    cdef bint each = sums.shape[1] > d + 1
+    cdef int n
+    cdef vd mass, mean
+    cdef double means[8]
     with nogil:
-        for unit in range(weights.shape[0]):
-            mass = sums[unit, d]
-            if mass > 1e-100:  # below this, the sums may have underflowed
-                for f in range(d):
-                    weights[unit, f] = <real>min(max(sums[unit, f] / mass, low[f]), high[f])
+        for unit in range(start, stop):
+            for f in range(0, d, 8):
+                n = <int>min(8, d - f)
+                mass = vd_load_some(&sums[unit, d + f], n) if each else vd_all(sums[unit, d])
+                mean = vd_div(vd_load_some(&sums[unit, f], n), mass)
+                mean = vd_min(vd_max(mean, vd_load_some(&low[f], n)), vd_load_some(&high[f], n))
+                # Below this mass, the sums may have underflowed.
+                mean = vd_if_less(vd_all(1e-100), mass, mean, load_doubles(&weights[unit, f], n))
+                vd_store(means, mean)
+                store_reals(&out[unit, f], means, n)
+
+
+cdef inline void store_reals(real* out, const double* values, int n) noexcept nogil:
+    cdef int i
+    if n == 8:  # a constant count is one instruction
+        for i in range(8):
+            out[i] = <real>values[i]
+    else:
+        for i in range(n):
+            out[i] = <real>values[i]
 
 
 def to_directions(const real[:, ::1] rows, const double[::1] factors, double[:, ::1] out):

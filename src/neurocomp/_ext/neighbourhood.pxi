@@ -63,6 +63,18 @@ cdef class Neighbourhood:
                 look_up(self.table, &self.index[i, 0], self.stride, row)
             self.active[i] = self.nearest[i] < reach
 
+    cdef inline Py_ssize_t enter_stage(
+        self, Py_ssize_t step, Py_ssize_t stage, const double[:, ::1] tables,
+        const Py_ssize_t[::1] stage_ends,
+    ) noexcept nogil:
+        """Set the table in force at `step`, given the last step's stage or -1; return the stage."""
+        if stage < 0 or step >= stage_ends[stage]:
+            stage += 1
+            while step >= stage_ends[stage]:
+                stage += 1
+            self.set_table(&tables[stage, 0], EPSILON / 4, stage_ends[stage] - step)
+        return stage
+
     cdef inline void copy_shares(self, real* shares, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
         """Write `n` shares from a place in `index`, and up to a pack of others after them."""
         cdef Py_ssize_t j

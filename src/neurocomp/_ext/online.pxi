@@ -11,17 +11,17 @@ def train_map(
     """
     cdef Member me = join(team, rank)
     cdef Sweep sweep = layer.share_of_sweep(rank, team.size)
-    cdef Py_ssize_t stage = -1, stage_end = 0, n = rows.shape[0]
+    cdef Py_ssize_t stage = -1, n = rows.shape[0], padded = round_up(rows.shape[1], LANES)
+    cdef Arena arena = Arena()
+    cdef real* rooms = <real*>arena.take(6 * padded, sizeof(real))  # for this row and the next
     cdef Entry winner
     with nogil:
         sweep.x, sweep.shares = &rows[step, 0], neighbourhood.shares
+        if layer.meets_gaps:
+            layer.aim(&sweep, sweep.x, rooms + (step & 1) * 3 * padded)
         layer.run(&sweep)
         while step < n and not me.leaving:
-            if step >= stage_end:
-                while step >= stage_end:
-                    stage += 1
-                    stage_end = stage_ends[stage]
-                neighbourhood.set_table(&tables[stage, 0], EPSILON / 4, stage_end - step)
+            stage = neighbourhood.enter_stage(step, stage, tables, stage_ends)
             winner = layer.winner(&sweep, &me)
             if winner.unit < 0:
                 step = -1
@@ -33,5 +33,8 @@ def train_map(
             sweep.target, sweep.rate = sweep.x, <real>rates[step]
             step += 1
             sweep.x = &rows[min(step, n - 1), 0]
+            if layer.meets_gaps:
+                sweep.known = sweep.target + 2 * padded
+                layer.aim(&sweep, sweep.x, rooms + (step & 1) * 3 * padded)
             layer.run(&sweep)
     return step

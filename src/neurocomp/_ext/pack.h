@@ -45,7 +45,9 @@ INLINE int lowest_bit(unsigned long long bits)
 #define REGISTER(type) type __attribute__((vector_size(NATIVE)))
 #define PICK(s, a, b, x, y) /* a < b ? x : y */ \
     (__typeof__(x))(((a < b) & (__typeof__(a < b))x) | (~(a < b) & (__typeof__(a < b))y))
+#define KNOWN(a, x) /* a is NaN ? 0 : x */ (__typeof__(x))((a == a) & (__typeof__(a == a))x)
 #else
+#define KNOWN(a, x) (a == a ? x : 0)
 #define REGISTER(type) type
 #define PICK(s, a, b, x, y) (a < b ? x : y)
 #endif
@@ -130,6 +132,7 @@ INLINE int lowest_bit(unsigned long long bits)
     INLINE v v##_sqrt(v a) ROOT(v, s) \
     INLINE v v##_if_less(v a, v b, v x, v y) \
         BY_PART(v, PICK(s, a.part[i], b.part[i], x.part[i], y.part[i])) \
+    INLINE v v##_if_known(v a, v x) BY_PART(v, KNOWN(a.part[i], x.part[i])) \
     INLINE unsigned v##_at_most(v a, v b) { AT_MOST(v, s) } \
     INLINE type v##_least(v a) { FOLD(v, s, min, SCALAR_MIN) } \
     INLINE type v##_sum(v a) { FOLD(v, s, add, SCALAR_ADD) }

@@ -44,8 +44,13 @@ cdef extern from "pack.h" nogil:
     vd vd_sub(vd a, vd b)
     vd vd_mul(vd a, vd b)
     vd vd_fma(vd a, vd b, vd c)
+    vd vd_div(vd a, vd b)
+    vd vd_if_less(vd a, vd b, vd then, vd otherwise)
+    unsigned vd_at_most(vd a, vd b)
+    vd vd_min(vd a, vd b)
     vd vd_max(vd a, vd b)
     vd vd_abs(vd a)
+    vd vd_if_known(vd a, vd then)  # 0 where a is NaN
     double vd_sum(vd a)
 
     ctypedef struct vr:
@@ -67,6 +72,7 @@ cdef extern from "pack.h" nogil:
     vr vr_abs(vr a)
     vr vr_sqrt(vr a)
     vr vr_if_less(vr a, vr b, vr then, vr otherwise)
+    vr vr_if_known(vr a, vr then)
     unsigned vr_at_most(vr a, vr b)
     real vr_least(vr a)
     real vr_sum(vr a)
@@ -91,6 +97,14 @@ cdef inline bint all_finite(const real* x, Py_ssize_t d) noexcept nogil:
     for f from 0 <= f < d by LANES:
         total = vr_fma(load_part(x + f, d - f), vr_all(0), total)
     return vr_sum(total) == 0
+
+
+cdef inline bint all_missing(const real* x, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t f
+    for f in range(d):
+        if x[f] == x[f]:
+            return False
+    return True
 
 
 cdef inline double gain_for(double size) noexcept nogil:

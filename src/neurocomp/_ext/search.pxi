@@ -128,7 +128,10 @@ cdef class Search:
         cdef float slack = self.index.slack
         cdef vf lengths, biases, errors
         cdef unsigned wild
-        self.index.embed(self.rows, n, self.points, self.lengths, self.spare)
+        if self.index.gaps:
+            self.index.embed_with_gaps(self.rows, n, self.points, self.lengths)
+        else:
+            self.index.embed(self.rows, n, self.points, self.lengths, self.spare)
         self.work += n * (20 + d / 4.0)
         if self.index.axes != NULL:
             self.work += n * (10 + d * self.index.stride / 28.0)
@@ -149,9 +152,13 @@ cdef class Search:
             self.open_rows[row] = <uint8_t>row
 
     cdef void give_up_scoring(self, Py_ssize_t row) noexcept nogil:
-        """Make every score of a row useless, so that all units are measured."""
+        """Have every unit measured; or none, marked by a length of -1, if no distance is finite."""
+        cdef const real* x = self.rows + row * self.index.n_features
+        cdef int is_hopeless = (
+            not self.index.exact(x, 0) < 1e300 or all_missing(x, self.index.n_features)
+        )
         memset(self.points + row * self.index.stride, 0, self.index.stride * sizeof(float))
-        self.lengths[row], self.biases[row], self.errors[row] = 0, 0, OVERFLOW
+        self.lengths[row], self.biases[row], self.errors[row] = -is_hopeless, 0, OVERFLOW
 
     cdef inline float ceiling(self, Py_ssize_t row, float score, size_t ball) noexcept nogil:
         """The highest score of a unit that is as near as one in `ball` with this score."""
@@ -220,6 +227,7 @@ cdef class Search:
         for row from 0 <= row < n by TILE:
             square = vf_sub(vf_load(self.limits + row), vf_load(self.biases + row))
             square = vf_max(vf_fma(vf_load(self.lengths + row), growth, square), vf_all(0))
+            square = vf_if_less(vf_load(self.lengths + row), vf_all(0), vf_all(NAN), square)
             vf_store(self.reaches + row, vf_sqrt(vf_mul(square, growth)))
         for row in range(n, round_up(n, TILE)):
             self.reaches[row] = NAN
@@ -335,7 +343,7 @@ cdef class Search:
         cdef double limit
         self.work += 70 + d / 2.5
         if REAL_BITS == 32 and d >= 128 and ranking[0].key < OVERFLOW:
-            # Most long candidates lose by more than float32's rounding.
+            # Most long candidates lose by more than float32's rounding. A gap gives NaN here.
             limit = ranking[0].key * (1 + d * FLT_EPSILON) + UNDERFLOW
             if limit < self.index.rough(x, &self.index.weights[unit, 0], NULL) < OVERFLOW:
                 return
@@ -346,17 +354,16 @@ cdef class Search:
 
     cdef Py_ssize_t settle(self, Py_ssize_t n_open) noexcept nogil:
         """Measure the tracked units that could win; return how many rows stay open."""
-        cdef Py_ssize_t i, row, still_open = 0, d = self.index.n_features
+        cdef Py_ssize_t i, row, still_open = 0
         cdef const float* track
         cdef vf best
         cdef int lane
         for i in range(n_open):
             row = self.open_rows[i]
             clear_ranking(self.rankings + row * self.k, self.k)
-            if self.errors[row] == OVERFLOW:
-                if not self.index.exact(self.rows + row * d, 0) < 1e300:
-                    self.n_failed += 1
-                    continue
+            if self.lengths[row] < 0:
+                self.n_failed += 1
+                continue
             track = self.tracks + row * TRACK
             best = vf_load(track)
             while vf_at_most(best, vf_all(self.limits[row])):

@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp.core.checks import Array
-from neurocomp.core.rows import Rows
+from neurocomp.core.checks import Array, Table
+from neurocomp.core.rows import Rows, spread_out
 from neurocomp.core.search import Search
+from neurocomp.core.sparse import SparseTable
 from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
 
 ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
@@ -19,38 +20,56 @@ ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth
 def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Array, float]:
     """Each unit's weighted sum of rows followed by their weight, and the mean winning distance.
 
+    If the rows have gaps, the weight behind each feature's sum comes between the two.
     `report` hears how many more rows are done.
     """
-    m, d = search.weights.shape
-    sums, error, is_long = _aligned_zeros(m, d // 8 * 8 + 8), 0.0, len(rows) > 16 * ERROR_SAMPLE
+    (m, d), gaps = search.weights.shape, rows.has_gaps
+    width = d + 1 if rows.is_sparse else d // 8 * 8 + 8
+    sums, error = _aligned_zeros(m, width * (1 + gaps)), 0.0
+    is_long = len(rows) > 16 * ERROR_SAMPLE
     for block, weights in rows.blocks():
         if is_long:
-            units = search.winners(block, rows.n_jobs)
+            units = search.winners(block, rows.n_jobs, gaps)
         else:
-            units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs))
+            units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs, gaps))
             error += (distances if weights is None else distances * weights).sum()
         add_by_unit(block, weights, units, sums, rows.n_jobs)
         report(len(block))
-    sums = np.ascontiguousarray(sums[:, : d + 1])
+    if gaps:
+        sums = np.column_stack([sums[:, :d], sums[:, width : width + d + 1]])
+    else:
+        sums = np.ascontiguousarray(sums[:, : d + 1])
     if not is_long:
-        return sums, float(error / sums[:, d].sum())
-    sample, weights = rows.sample(ERROR_SAMPLE)
-    distances = search.nearest(sample, 1, rows.n_jobs)[1][:, 0]
-    return sums, float(np.average(distances, weights=weights))
+        return sums, float(error / sums[:, -1].sum())
+    numbers = spread_out(len(rows), ERROR_SAMPLE)
+    distances = search.nearest(rows.pick(numbers), 1, rows.n_jobs, gaps)[1][:, 0]
+    return sums, float(np.average(distances, weights=rows.weights_of(numbers)))
 
 
 def add_by_unit(
-    block: Array, weights: Array | None, units: Array, sums: Array, n_jobs: int | None
+    block: Table, weights: Array | None, units: Array, sums: Array, n_jobs: int | None
 ) -> None:
     """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
-    m, d = len(sums), block.shape[1]
-    cost = len(block) * (4 + d / 2)
+    if isinstance(block, SparseTable):
+        cost = len(block) * (4 + 20 * block.row_size)
+        add = partial(kernels(np.float64).add_sparse_by_unit, block.arrays(), weights, units, sums)
+    else:
+        cost = len(block) * (4 + block.shape[1] / 2)
+        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, sums)
     # Each thread reads every row's unit, so there is one piece a thread and no more.
-    n_pieces = min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
-    add = partial(kernels(block.dtype).add_by_unit, block, weights, units, sums)
-    run_split(
-        lambda a, b: add(m * a // n_pieces, m * b // n_pieces), n_pieces, cost / n_pieces, n_jobs
-    )
+    m, n = len(sums), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
+    run_split(lambda start, stop: add(m * start // n, m * stop // n), n, cost / n, n_jobs)
+
+
+def blend(sums: Array, earlier: Array, share: float) -> Array:
+    """`sums` plus a share of `earlier`, either of which may be from rows with gaps."""
+    width = max(sums.shape[1], earlier.shape[1])
+
+    def widened(part: Array) -> Array:
+        missing = width - part.shape[1]
+        return np.pad(part, [(0, 0), (0, missing)], "edge") if missing else part
+
+    return widened(sums) + share * widened(earlier)
 
 
 def _aligned_zeros(m: int, width: int) -> Array:
@@ -59,9 +78,9 @@ def _aligned_zeros(m: int, width: int) -> Array:
     return memory[skip : skip + m * width].reshape(m, width)
 
 
-def means(sums: Array, weights: Array, low: Array, high: Array) -> Array:
+def means(sums: Array, weights: Array, low: Array, high: Array, n_jobs: int | None = 1) -> Array:
     """Each unit's sum over its weight. A unit with no weight keeps its place in `weights`."""
-    moved = weights.copy()
-    kernel = kernels(moved.dtype).move_to_means
-    kernel(sums, low, high, moved)
+    moved = np.empty(weights.shape, weights.dtype)
+    kernel = partial(kernels(moved.dtype).move_to_means, sums, low, high, weights, moved)
+    run_split(kernel, len(moved), 2 * moved.shape[1], n_jobs)
     return moved

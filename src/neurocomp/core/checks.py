@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -11,7 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from neurocomp.core.sparse import SparseTable, is_sparse
+
 Array = NDArray[Any]
+Table = Array | SparseTable
 
 LARGEST_VALUE = 1e150  # so that products and sums of values stay finite
 MOST_UNITS = 1 << 22  # lanes count units in float32
@@ -20,10 +22,10 @@ MOST_WEIGHTS = 1 << 31
 
 def as_numbers(values: Any, name: str) -> Array:
     """An array of real numbers, without a copy if it is one already."""
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(values):
+    if is_sparse(values):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray().")
     if np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked cells, and missing values are not supported.")
+        raise ValueError(f"{name} has masked cells: mark missing values with NaN instead.")
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -43,18 +45,34 @@ def as_table(values: Any, name: str = "X") -> Array:
     """A two-dimensional array of real numbers that is not empty."""
     plain = type(values) is np.ndarray and values.dtype.kind == "f"
     table = values if plain else as_numbers(values, name)
+    _check_extent(table, name)
+    return table
+
+
+def as_any_table(values: Any, name: str = "X") -> Table:
+    """As `as_table`, but a sparse matrix stays sparse."""
+    if isinstance(values, SparseTable):
+        return values
+    if type(values) is np.ndarray or not is_sparse(values):
+        return as_table(values, name)
+    _check_extent(values, name)
+    table = SparseTable.checked(values)
+    as_numbers(table.matrix.data, name)
+    return table
+
+
+def _check_extent(table: Any, name: str) -> None:
     if table.ndim != 2:
         raise ValueError(
             f"{name} must be 2-D, rows by features, but has shape {table.shape}. Reshape your data "
             "with .reshape(-1, 1) if it is one feature, or .reshape(1, -1) if it is one row."
         )
-    if table.size == 0:
-        what = "feature(s)" if len(table) else "sample(s)"
+    if 0 in table.shape:
+        what = "feature(s)" if table.shape[0] else "sample(s)"
         raise ValueError(
             f"{name} is empty: it has 0 {what} (shape={table.shape}) while a minimum of 1 is "
             "required."
         )
-    return table
 
 
 def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -66,21 +84,31 @@ class UnusableValueError(ValueError):
     """A cell is missing, infinite or too large."""
 
 
-def refuse_values(table: Array, name: str = "X", columns: Sequence[Any] | None = None) -> NoReturn:
+def refuse_values(
+    table: Table, name: str = "X", columns: Sequence[Any] | None = None, gaps: bool = False
+) -> NoReturn:
     """Raise an error that names the first cell that a kernel could not use."""
+    for row, column, value in _unusable_cells(table, gaps):
+        what = "NaN (a missing value)" if np.isnan(value) else "infinity"
+        if np.isfinite(value):
+            what = f"{value:g}, which is beyond the limit of {LARGEST_VALUE:g},"
+        label = column if columns is None else repr(columns[column])
+        raise UnusableValueError(f"{name} contains {what} in row {row}, column {label}.")
+    raise ValueError(f"{name} has a row so far from every unit that its distance overflows.")
+
+
+def _unusable_cells(table: Table, gaps: bool) -> Iterator[tuple[int, int, float]]:
+    if isinstance(table, SparseTable):
+        values, columns, starts = table.arrays()
+        for at in np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE)):
+            yield int(np.searchsorted(starts, at, "right")) - 1, columns[at], values[at]
+        return
     step = max(1, (1 << 20) // table.shape[1])
     for start in range(0, len(table), step):
         block = np.asarray(table[start : start + step], np.float64)
-        for row, column in np.argwhere(~(np.abs(block) <= LARGEST_VALUE))[:1]:
-            value = block[row, column]
-            what = "NaN (a missing value)" if np.isnan(value) else "infinity"
-            if np.isfinite(value):
-                what = f"{value:g}, which is beyond the limit of {LARGEST_VALUE:g},"
-            label = column if columns is None else repr(columns[column])
-            raise UnusableValueError(
-                f"{name} contains {what} in row {start + row}, column {label}."
-            )
-    raise ValueError(f"{name} has a row so far from every unit that its distance overflows.")
+        unusable = np.abs(block) > LARGEST_VALUE if gaps else ~(np.abs(block) <= LARGEST_VALUE)
+        for row, column in np.argwhere(unusable):
+            yield start + row, column, block[row, column]
 
 
 def check_count(value: Any, name: str, least: int = 1, most: float = np.inf) -> int:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from neurocomp.core.checks import (
     LARGEST_VALUE,
     Array,
+    Table,
+    as_any_table,
     as_numbers,
     as_table,
     check_count,
@@ -25,6 +27,9 @@ from neurocomp.core.search import Search
 
 class Codebook:
     """Prototypes with a metric. Lookups are exact, and safe from many threads at once.
+
+    Rows may be a SciPy sparse matrix. In dense rows NaN is a missing value, which is left out of
+    the distance; a row of nothing else gets unit -1. `allow_nan=False` makes NaN an error.
 
     Parameters
     ----------
@@ -92,16 +97,16 @@ class Codebook:
             raise ValueError(f"x must be one row, not shape {row.shape}; `winners` takes a table.")
         return int(self.winners(row[None])[0])
 
-    def winners(self, X: ArrayLike, *, n_jobs: int | None = None) -> Array:
+    def winners(self, X: ArrayLike, *, n_jobs: int | None = None, allow_nan: bool = True) -> Array:
         """The unit nearest to each row. Ties go to the lowest index."""
-        return self._search.winners(self._table(X), n_jobs)
+        return self._search.winners(self._table(X), n_jobs, allow_nan)
 
     def nearest(
-        self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None
+        self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None, allow_nan: bool = True
     ) -> tuple[Array, Array]:
         """Each row's `k` nearest units and their distances, both (n_rows, k), nearest first."""
         k = check_count(k, "k", most=self.n_units)
-        return self._search.nearest(self._table(X), k, n_jobs)
+        return self._search.nearest(self._table(X), k, n_jobs, allow_nan)
 
     def between(self, pairs: ArrayLike) -> Array:
         """The distance between the two units of each pair, given in shape (n_pairs, 2)."""
@@ -112,8 +117,8 @@ class Codebook:
             raise ValueError(f"pairs must be units from 0 to {self.n_units - 1}.")
         return self._search.metric.between(self.weights, np.ascontiguousarray(ends, np.intp))
 
-    def _table(self, X: ArrayLike) -> Array:
-        table = as_table(X)
+    def _table(self, X: ArrayLike) -> Table:
+        table = as_any_table(X)
         if table.shape[1] != self._search.weights.shape[1]:
             raise ValueError(
                 f"X has {table.shape[1]} features, but the codebook has {self.n_features}."

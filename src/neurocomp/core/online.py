@@ -11,7 +11,7 @@ import numpy as np
 from neurocomp._ext import kernels
 from neurocomp.core.checks import LARGEST_VALUE, Array
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.rows import Rows, SparseRows, contiguous
 from neurocomp.core.threads import LONGEST_TASK, SHORTEST_TASK, run_together, team_size
 from neurocomp.errors import DivergenceError
 
@@ -26,7 +26,7 @@ class Block(NamedTuple):
     """Consecutive steps of a run."""
 
     first_step: int
-    rows: Array
+    rows: Any  # sparse only if the rule asked for that
     weights: Array | None
     distances: Array  # for the rule to fill in: from each row to its winner
 
@@ -39,6 +39,7 @@ def present(
     dtype: np.dtype[Any],
     step_cost: float,
     report: Callable[[int], None],
+    sparse: bool = False,
 ) -> Array:
     """Show `learn` the rows epoch after epoch, shuffled unless `seed` is None.
 
@@ -54,7 +55,8 @@ def present(
     for start in range(0, n_steps, size):
         stop = min(start + size, n_steps)
         numbers = np.arange(start, stop) % n_rows if seed is None else order[start:stop]
-        chosen, weights = contiguous(rows.take(numbers), dtype), rows.weights_of(numbers)
+        chosen, weights = rows.pick(numbers), rows.weights_of(numbers)
+        chosen = chosen if sparse else contiguous(chosen, dtype)
         block = Block(steps.start + start, chosen, weights, np.empty(stop - start))
         if not learn(block):
             raise diverged()
@@ -80,6 +82,8 @@ def weighted_rates(rates: Array, weights: Array | None) -> Array:
 
 class LiveLayer:
     """Weights as the online kernels hold them, for rows between `low` and `high`."""
+
+    is_sparse = False
 
     def __init__(
         self, weights: Array, metric: Metric, low: Array, high: Array, n_jobs: int | None
@@ -121,3 +125,29 @@ class LiveLayer:
         if not float(np.abs(out).max()) <= LARGEST_VALUE:
             raise diverged()
         return out
+
+
+class LiveSparseLayer(LiveLayer):
+    """The same for sparse rows, under the Euclidean or the cosine metric."""
+
+    is_sparse = True
+
+    def __init__(self, weights: Array, metric: Metric, low: Array, high: Array, row_size: float):
+        self.dtype, self._like = np.dtype(np.float64), weights
+        largest = max(float(weights.max()), -float(weights.min()), high.max(), -low.min())
+        self.layer = kernels(self.dtype).SparseLayer(  # type: ignore[assignment]
+            contiguous(weights, self.dtype),
+            metric.factors,
+            largest * metric.factors.max(),
+            metric.kind == "cosine",
+        )
+        self.step_cost = len(weights) * (10 + row_size)
+        self.n_threads, self._steps_alone, self._penalty = 1, 0, 0
+
+
+def live_layer(weights: Array, metric: Metric, rows: Rows, low: Array, high: Array) -> LiveLayer:
+    if isinstance(rows, SparseRows) and metric.kind in ("euclidean", "cosine"):
+        return LiveSparseLayer(weights, metric, low, high, rows.table.row_size)
+    live = LiveLayer(weights, metric, low, high, rows.n_jobs)
+    live.layer.meets_gaps = rows.has_gaps
+    return live

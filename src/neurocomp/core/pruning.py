@@ -27,10 +27,10 @@ class Plan(NamedTuple):
 class Indexes:
     """A codebook's indexes, each built when first needed. Threads may share this."""
 
-    def __init__(self, weights: Array, factors: Array) -> None:
-        self.weights, self.factors = weights, factors
+    def __init__(self, weights: Array, factors: Array, gaps: bool = False) -> None:
+        self.weights, self.factors, self.gaps = weights, factors, gaps
         m, d = weights.shape
-        self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d / 2 + 2))
+        self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d * (1 + gaps) / 2 + 2))
         self._built: dict[tuple[int, bool], Index] = {}
         self._centred: Array | None = None
         self._axes = np.empty((0, d)), np.ones(1)
@@ -41,7 +41,7 @@ class Indexes:
         if key not in self._built:
             axes = self.axes(plan.dimensions)[0][: plan.dimensions - 1] if plan.dimensions else None
             self._built[key] = kernels(self.weights.dtype).Index(
-                self.weights, self.factors, axes, tiled
+                self.weights, self.factors, axes, tiled, self.gaps
             )
         return self._built[key]
 
@@ -83,7 +83,7 @@ class Indexes:
             return plan._replace(cost=work / len(sample))
 
         best, left_before = self.brute_force, 1.0
-        for most in DIMENSIONS:
+        for most in () if self.gaps else DIMENSIONS:
             building = (1_000_000 + 300 * m + (m + 1500) * d * most / 12) / n_rows
             if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
                 break
@@ -99,6 +99,10 @@ class Indexes:
             best = min(best, trial(dimensions, False))
             if m >= FEWEST_TILED_UNITS:
                 best = min(best, trial(dimensions, True))
-        if m >= FEWEST_TILED_UNITS and d <= 128 and best.cost > self.brute_force.cost / 4:
+        if (
+            m >= FEWEST_TILED_UNITS
+            and (d <= 128 or self.gaps)
+            and best.cost > self.brute_force.cost / 4
+        ):
             best = min(best, trial(0, True))
         return best

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from neurocomp._ext import kernels
 from neurocomp.core.checks import (
     LARGEST_VALUE,
     Array,
+    Table,
     as_numbers,
     float_type,
     frozen,
     refuse_values,
 )
+from neurocomp.core.sparse import SparseTable
 from neurocomp.core.threads import run_split
 
 BLOCK_BYTES = 1 << 25
@@ -24,14 +26,16 @@ COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
 
 
-def is_contiguous(table: Array, dtype: np.dtype[Any]) -> bool:
+def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
+    if isinstance(table, SparseTable):
+        return False
     return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
 
 
-def contiguous(table: Array, dtype: np.dtype[Any]) -> Array:
-    """The table as the kernels read it, without a copy if it is so already."""
+def contiguous(table: Table, dtype: np.dtype[Any]) -> Array:
+    """The table as the dense kernels read it, without a copy if it is so already."""
     if is_contiguous(table, dtype):
-        return table
+        return cast("Array", table)
     with np.errstate(over="ignore"):
         return np.array(table, dtype, order="C")
 
@@ -58,42 +62,57 @@ def check_weights(weights: Any, n_rows: int) -> Array | None:
 
 
 class Rows:
-    """A checked table with optional weights. Rows of weight 0 are left out."""
+    """A checked table with optional weights. Rows of weight 0, or with no values, are left out.
+
+    With `gaps`, NaN is a missing value; a column of nothing else has an empty range.
+    """
+
+    is_sparse = False
 
     def __init__(
         self,
-        table: Array,
+        table: Table,
         weights: Any = None,
         columns: Sequence[Any] | None = None,
         n_jobs: int | None = None,
+        gaps: bool = False,
     ) -> None:
         self.table, self.n_jobs = table, n_jobs
         self.n_features = table.shape[1]
         self.dtype = float_type(table.dtype)
-        self.block_rows = min(
-            BLOCK_ROWS, 1 + BLOCK_BYTES // (self.n_features * self.dtype.itemsize)
-        )
+        row_bytes = 1 if self.is_sparse else self.n_features * self.dtype.itemsize
+        self.block_rows = min(BLOCK_ROWS, 1 + BLOCK_BYTES // row_bytes)
         self.weights = check_weights(weights, len(table))
-        self._kept = None
-        if self.weights is not None and not self.weights.all():
-            self._kept = np.flatnonzero(self.weights)
-            self.weights = self.weights[self._kept]
-        if (
-            len(self) * self.n_features * self.dtype.itemsize <= COPY_BYTES
-        ):  # small enough to convert once, not every epoch
+        self._kept: Array | None = None
+        if self.weights is not None:
+            self._keep(self.weights > 0)
+        if len(self) * row_bytes <= COPY_BYTES or self.is_sparse:  # convert once, not each epoch
             self.table, self._kept = self._block(0, len(self)), None
-        self.low, self.high = self._range()
-        if not (self.low.min() >= -LARGEST_VALUE and self.high.max() <= LARGEST_VALUE):
-            refuse_values(table, columns=columns)
+        self.low, self.high, is_finite = self._range()
+        gaps = gaps and not isinstance(table, SparseTable)
+        self.has_gaps = gaps and not is_finite
+        in_range = self.low.min() >= -LARGEST_VALUE and self.high.max() <= LARGEST_VALUE
+        if not (in_range and (is_finite or gaps)):
+            refuse_values(table, columns=columns, gaps=gaps)
+        if self.has_gaps:
+            self._keep(np.concatenate([_has_values(block) for block, _ in self.blocks()]))
 
     def __len__(self) -> int:
-        return len(self.table if self.weights is None else self.weights)
+        return len(self.table if self._kept is None else self._kept)
 
-    def _block(self, start: int, stop: int) -> Array:
-        if self._kept is not None:
-            return self.take(np.arange(start, min(stop, len(self))))
-        source = self.table[start:stop]
-        if is_contiguous(source, self.dtype):
+    def _keep(self, chosen: Array) -> None:
+        if not chosen.any():
+            raise ValueError("X has no values: every cell is missing.")
+        if not chosen.all():
+            self._kept = np.flatnonzero(chosen) if self._kept is None else self._kept[chosen]
+            self.weights = self.weights_of(chosen)
+
+    def _block(self, start: int, stop: int) -> Any:
+        if self._kept is None:
+            source = self.table[start:stop]
+        else:
+            source = self.pick(np.arange(start, min(stop, len(self))))
+        if self.is_sparse or is_contiguous(source, self.dtype):
             return source
         block = np.empty(source.shape, self.dtype)
 
@@ -103,42 +122,93 @@ class Rows:
         run_split(convert, len(block), 3 * self.n_features, self.n_jobs)
         return block
 
-    def blocks(self) -> Iterator[tuple[Array, Array | None]]:
+    def blocks(self) -> Iterator[tuple[Any, Array | None]]:
         """The rows and their weights, in blocks whose edges depend only on the table's shape."""
         for start in range(0, len(self), self.block_rows):
             stop = start + self.block_rows
             yield self._block(start, stop), self.weights_of(slice(start, stop))
 
-    def take(self, numbers: Array) -> Array:
+    def pick(self, numbers: Array) -> Table:
+        """Rows by number, as they are stored."""
         if self._kept is not None:
             numbers = self._kept[numbers]
         # `take` is much the faster, but would first copy a whole table that is not contiguous.
-        whole = is_contiguous(self.table, self.table.dtype)
-        return contiguous(self.table.take(numbers, 0) if whole else self.table[numbers], self.dtype)
+        if isinstance(self.table, np.ndarray) and is_contiguous(self.table, self.table.dtype):
+            return self.table.take(numbers, 0)
+        return self.table[numbers]
+
+    def take(self, numbers: Array) -> Array:
+        return contiguous(self.pick(numbers), self.dtype)
+
+    def filled(self, rows: Array) -> Array:
+        """Rows with each gap filled by its column's mean."""
+        return np.where(np.isnan(rows), self.moments[0], rows) if self.has_gaps else rows
 
     def weights_of(self, numbers: Array | slice) -> Array | None:
         return None if self.weights is None else self.weights[numbers]
 
     def sample(self, count: int) -> tuple[Array, Array | None]:
-        """All of a small table, or the same well-spread part of a large one each time."""
+        """All of a small table, or the same well-spread part of a large one, without gaps."""
         numbers = spread_out(len(self), count)
-        return self.take(numbers), self.weights_of(numbers)
+        return self.filled(self.take(numbers)), self.weights_of(numbers)
 
-    def _range(self) -> tuple[Array, Array]:
+    def _range(self) -> tuple[Array, Array, bool]:
         low = np.full(self.n_features, np.inf, self.dtype)
-        high = -low
+        high, is_finite = -low, True
         for block, _ in self.blocks():
-            if not kernels(self.dtype).widen_range(block, low, high):
-                low[:] = np.nan
-                break
-        return low.astype(np.float64), high.astype(np.float64)
+            is_finite &= kernels(self.dtype).widen_range(block, low, high)
+        return low.astype(np.float64), high.astype(np.float64), is_finite
+
+    def _power_sums(self, centre: Array, factors: Array) -> Array:
+        """Each column's weighted sums of 1, y and y * y, for y = (x - centre) * factors."""
+        sums = np.zeros((3, self.n_features // 8 * 8 + 8))
+        for block, weights in self.blocks():
+            kernels(self.dtype).add_moments(block, weights, centre, factors, sums)
+        return sums[:, : self.n_features]
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """Each column's weighted mean and standard deviation."""
         centre, span = (self.low + self.high) / 2, np.maximum(self.high - self.low, 1e-300)
-        sums = np.zeros((2, self.n_features))
-        for block, weights in self.blocks():
-            kernels(self.dtype).add_moments(block, weights, centre, 1 / span, sums)
-        mean, square = sums / (len(self) if self.weights is None else self.weights.sum())
+        sums = self._power_sums(centre, 1 / span)
+        mean, square = sums[1:] / sums[0]
         return centre + span * mean, span * np.sqrt(np.maximum(square - mean**2, 0))
+
+
+class SparseRows(Rows):
+    """Rows whose blocks stay sparse."""
+
+    is_sparse = True
+    table: SparseTable
+
+    def _range(self) -> tuple[Array, Array, bool]:
+        values, columns, _ = self.table.arrays()
+        low = np.where(np.bincount(columns, minlength=self.n_features) < len(self), 0, np.inf)
+        high = np.where(low, -np.inf, 0)
+        np.fmin.at(low, columns, values)
+        np.fmax.at(high, columns, values)
+        return low, high, bool(np.isfinite(values).all())
+
+    def _power_sums(self, centre: Array, factors: Array) -> Array:
+        values, columns, starts = self.table.arrays()
+        row_weights = np.ones(len(self)) if self.weights is None else self.weights
+        weights, y = (
+            row_weights.repeat(np.diff(starts)),
+            (values - centre[columns]) * factors[columns],
+        )
+        stored = np.array([np.bincount(columns, weights * y**p, self.n_features) for p in range(3)])
+        has_zeros = (self.low <= 0) & (self.high >= 0)
+        zero = np.where(has_zeros, -centre, 0) * factors
+        return stored + (row_weights.sum() - stored[0]) * has_zeros * zero ** np.c_[:3]
+
+
+def make_rows(table: Table, *arguments: Any) -> Rows:
+    is_thin = isinstance(table, SparseTable) and table.is_thin
+    return (SparseRows if is_thin else Rows)(table, *arguments)
+
+
+def _has_values(block: Array) -> Array:
+    has_values = ~np.isnan(block[:, 0])
+    doubtful = np.flatnonzero(~has_values)
+    has_values[doubtful] = ~np.isnan(block[doubtful]).all(axis=1)
+    return has_values

@@ -33,7 +33,8 @@ def along_axes(mean: Array, axes: Array, spreads: Array, positions: Array) -> Ar
 def from_rows(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:
     """Rows drawn by their weights, none twice unless there are too few."""
     chances = None if rows.weights is None else rows.weights / rows.weights.sum()
-    return rows.take(rng.choice(len(rows), n_units, replace=n_units > len(rows), p=chances))
+    chosen = rng.choice(len(rows), n_units, replace=n_units > len(rows), p=chances)
+    return rows.filled(rows.take(chosen))
 
 
 def at_random(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:

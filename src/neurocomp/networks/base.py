@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from neurocomp.core.checks import Array, as_table, check_count
-from neurocomp.core.rows import Rows
+from neurocomp.core.checks import Array, as_any_table, as_table, check_count
+from neurocomp.core.rows import Rows, make_rows
 from neurocomp.core.threads import check_jobs
 
 Report = Callable[[int], None]
@@ -27,6 +27,14 @@ class Network(BaseEstimator):
     n_jobs: int | None
     verbose: bool
 
+    _takes_gaps = False
+    _takes_sparse = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self._takes_gaps, self._takes_sparse
+        return tags
+
     @contextmanager
     def _all_or_nothing(self, afresh: bool) -> Iterator[None]:
         """Undo training that fails. So attributes must be replaced, never changed in place."""
@@ -39,7 +47,7 @@ class Network(BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _table(self, X: Any, reset: bool = False) -> Array:
+    def _table(self, X: Any, reset: bool = False) -> Any:
         """X as an array, once its features are found to be the fitted ones."""
         fitted = vars(self)
         if type(X) is np.ndarray and "feature_names_in_" not in fitted:
@@ -52,16 +60,19 @@ class Network(BaseEstimator):
         if not reset:
             check_is_fitted(self)
         _check_columns(X, fitted.get("feature_names_in_"))
-        table = as_table(X)
-        validate_data(
-            self, X if hasattr(X, "columns") else table, reset=reset, skip_check_array=True
-        )
+        table = as_any_table(X) if self._takes_sparse else as_table(X)
+        validate_data(self, X if hasattr(X, "shape") else table, reset=reset, skip_check_array=True)
         return table
 
     def _rows(self, X: Any, sample_weight: Any, reset: bool) -> Rows:
         check_jobs(self.n_jobs)
         table = self._table(X, reset)
-        return Rows(table, sample_weight, getattr(self, "feature_names_in_", None), self.n_jobs)
+        names = getattr(self, "feature_names_in_", None)
+        rows = make_rows(table, sample_weight, names, self.n_jobs, self._takes_gaps)
+        for column in np.flatnonzero(rows.low > rows.high) if reset and rows.has_gaps else ():
+            name = column if names is None else repr(names[column])
+            raise ValueError(f"The column {name} has no values: every cell in it is missing.")
+        return rows
 
     def _check_input_features(self, names: Any) -> None:
         """The check that scikit-learn asks of `get_feature_names_out`."""

@@ -15,6 +15,7 @@ from neurocomp.core.checks import (
     check_choice,
     check_count,
     check_size,
+    float_type,
 )
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric, measure_scale
@@ -115,12 +116,30 @@ class CompetitiveNetwork(PrototypeNetwork):
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the quantization error, so that higher is better."""
         scores = self.score_samples(X)
-        return float(np.average(scores, weights=check_weights(sample_weight, len(scores))))
+        weights, known = check_weights(sample_weight, len(scores)), ~np.isnan(scores)
+        if not known.any():
+            raise ValueError("X has no values: every cell is missing.")
+        return float(np.average(scores[known], weights=None if weights is None else weights[known]))
 
     def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
         """How many rows, or how much weight, each unit wins."""
         units = self.predict(X)
-        return np.bincount(units, check_weights(sample_weight, len(units)), self.codebook_.n_units)
+        weights = check_weights(sample_weight, len(units))
+        return np.bincount(units + 1, weights, self.codebook_.n_units + 1)[1:]  # -1 is no unit
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X with each gap filled from its row's winner. A row with no values stays so."""
+        table = self._table(X)
+        filled = np.array(table, float_type(table.dtype))
+        rows, columns = np.nonzero(np.isnan(filled))
+        units = self.predict(X)[rows]
+        filled[rows, columns] = np.where(units < 0, np.nan, self.weights_[units, columns])
+        if not hasattr(X, "iloc"):
+            return filled
+        completed = X.copy()
+        for column in np.unique(columns):  # the other columns keep their types
+            completed.isetitem(column, filled[:, column])
+        return completed
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -130,7 +149,7 @@ class CompetitiveNetwork(PrototypeNetwork):
             check_count(count, "each counter", 0, (1 << 64) - 1)
         if not (
             low.shape == high.shape == (d,)
-            and (self.unit_sums_ is None or self.unit_sums_.shape == (m, d + 1))
+            and (self.unit_sums_ is None or self.unit_sums_.shape in [(m, d + 1), (m, 2 * d + 1)])
             and self.history_.ndim == 1
             and self.weight_unit_ > 0
         ):
@@ -153,10 +172,9 @@ class CompetitiveNetwork(PrototypeNetwork):
         low, high = self.data_range_
         self.data_range_ = np.minimum(low, rows.low), np.maximum(high, rows.high)
         self._use_weight_unit(rows)
-        if self._is_batch() and not np.ptp(self.weights_, axis=0).any():
+        if self._is_batch() and np.all(self.weights_ == self.weights_[0]):
             # The rows so far were all alike, and batch steps would keep equal units equal.
-            seen = Rows(np.concatenate([self.weights_[:1], rows.sample(1000)[0]]))
-            draw = start.at_random(seen, self.codebook_.n_units, np.random.default_rng(self.seed_))
+            draw = np.random.default_rng(self.seed_).uniform(*self.data_range_, self.weights_.shape)
             self._adopt(contiguous(draw, self.weights_.dtype), self._metric())
 
     def _use_weight_unit(self, rows: Rows) -> None:
@@ -198,6 +216,8 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
         metric = self._metric()
+        if rows.has_gaps and metric.kind == "dot":
+            raise ValueError("X contains NaN, and the dot metric cannot learn from missing values.")
         train = self._train_batch if self._is_batch() else self._train_online
         weights, errors = train(rows, n_steps, metric, report)
         self._adopt(weights, metric)
@@ -217,21 +237,25 @@ class CompetitiveNetwork(PrototypeNetwork):
             sums, error = batch.sum_by_winner(rows, Search(weights, metric), report)
             if self.unit_sums_ is not None and len(rows) < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
-                sums += self.unit_sums_ * (1 - len(rows) / self.epoch_length_)
+                sums = batch.blend(sums, self.unit_sums_, 1 - len(rows) / self.epoch_length_)
             self.unit_sums_ = sums
             shared = cooperate(weights, sums, min(1, step / last_epoch))
-            weights = _constrained(batch.means(shared, weights, *self.data_range_), metric)
+            weights = _constrained(
+                batch.means(shared, weights, *self.data_range_, self.n_jobs), metric
+            )
             errors.append(error)
         return weights, errors
 
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        live = online.LiveLayer(self.weights_, metric, *self.data_range_, self.n_jobs)
+        live = online.live_layer(self.weights_, metric, rows, *self.data_range_)
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
         seed = self.seed_ if self.shuffle else None
         rule = self._online_rule(live)
-        errors = online.present(rows, steps, seed, rule, live.dtype, live.step_cost, report)
+        errors = online.present(
+            rows, steps, seed, rule, live.dtype, live.step_cost, report, live.is_sparse
+        )
         self.unit_sums_ = None
         return live.weights(), errors
 

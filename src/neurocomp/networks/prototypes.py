@@ -27,10 +27,14 @@ class PrototypeNetwork(Network):
         """Call one of the codebook's lookups on checked rows."""
         table = self._table(X)
         try:
-            return lookup(self.codebook_, table, *arguments, n_jobs=self.n_jobs)
+            return lookup(
+                self.codebook_, table, *arguments, n_jobs=self.n_jobs, allow_nan=self._takes_gaps
+            )
         except UnusableValueError:
             pass  # the codebook does not know the columns' names
-        refuse_values(table, columns=getattr(self, "feature_names_in_", None))
+        refuse_values(
+            table, columns=getattr(self, "feature_names_in_", None), gaps=self._takes_gaps
+        )
 
     def _metric(self) -> Metric:
         codebook = self.codebook_

@@ -72,6 +72,8 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         How many rows have been presented.
     """
 
+    _takes_gaps = _takes_sparse = True
+
     def __init__(
         self,
         shape: Shape | None = None,
@@ -114,7 +116,9 @@ class SOM(TransformerMixin, CompetitiveNetwork):
     def transform(self, X: ArrayLike) -> Array:
         """Each row's place on the map: the (x, y) of its winner."""
         units = self.predict(X)
-        return self.lattice_.positions.take(units, axis=0)
+        places = self.lattice_.positions.take(units, axis=0)
+        places[units < 0] = np.nan
+        return places
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         self._check_input_features(input_features)
@@ -126,7 +130,10 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         check_is_fitted(self)
         k = min(2, self.lattice_.n_units)
         nearest = self._ask(Codebook.nearest, X, k)[0]
-        return analysis.topographic_error(self.lattice_, nearest) if k == 2 else 0.0
+        nearest = nearest if nearest.min() >= 0 else nearest[nearest[:, 0] >= 0]
+        return (
+            analysis.topographic_error(self.lattice_, nearest) if k == 2 and len(nearest) else 0.0
+        )
 
     def umatrix(self) -> Array:
         """Each unit's mean distance to its neighbours, in the lattice's shape."""
@@ -151,9 +158,10 @@ class SOM(TransformerMixin, CompetitiveNetwork):
             shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
             if h.min() < 0:
                 # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
-                mass = smooth(self.lattice_.table, np.abs(h), sums[:, -1:].copy(), self.n_jobs)
-                shared[:, :-1] += (mass - shared[:, -1:]) * weights
-                shared[:, -1:] = mass
+                d = weights.shape[1]
+                mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:].copy(), self.n_jobs)
+                shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
+                shared[:, d:] = mass
             return shared
 
         return cooperate
@@ -173,9 +181,11 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         radii = radius(np.linspace(0, 1, n_stages))
         at_once = 1 + TABLE_VALUES // len(shares.levels)
 
-        def train(*arguments: Any) -> int:
-            rank = arguments[-1]
-            return kernels(live.dtype).train_map(live.layer, neighbourhoods[rank], *arguments)
+        def train(rows: Any, *arguments: Any) -> int:
+            kernel: Any = kernels(live.dtype).train_map
+            if live.is_sparse:
+                kernel, rows = kernels(live.dtype).train_sparse_map, rows.arrays()
+            return kernel(live.layer, neighbourhoods[arguments[-1]], rows, *arguments)
 
         def learn(block: online.Block) -> bool:
             steps = block.first_step + np.arange(len(block.rows))
@@ -242,7 +252,7 @@ def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
     """About 5 sqrt(n) units, with sides in the ratio of the two largest spreads, up to 4."""
     n_rows = len(rows)
     if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
-        n_rows = len(np.unique(rows.take(np.arange(n_rows)), axis=0))
+        n_rows = len(np.unique(rows.sample(n_rows)[0], axis=0))
     n_units = 5 * math.sqrt(n_rows)
     ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
     height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs

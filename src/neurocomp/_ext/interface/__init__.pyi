@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias
 from numpy.typing import NDArray
 
 _Array = NDArray[Any]
+_Sparse: TypeAlias = tuple[_Array, _Array, _Array]
 
 class Index(Protocol):
     def search(
@@ -12,13 +13,21 @@ class Index(Protocol):
     ) -> tuple[int, float]: ...
 
 class Layer(Protocol):
+    meets_gaps: bool
     def copy_weights(self, out: _Array) -> None: ...
     def measure_pairs(self, rows: _Array, pairs: _Array, out: _Array) -> None: ...
-    def search(self, rows: _Array, units: _Array, distances: _Array | None) -> int: ...
+    def search(self, rows: _Array, units: _Array, distances: _Array | None, gaps: bool) -> int: ...
 
 class Neighbourhood(Protocol):
     def use(self, table: _Array) -> None: ...
     def spread(self, sums: _Array, out: _Array, start: int, stop: int) -> None: ...
+
+class Postings(Protocol):
+    def fill(self, start: int, stop: int) -> None: ...
+    def search(self, rows: _Sparse, units: _Array, distances: _Array | None) -> int: ...
+
+class SparseLayer(Protocol):
+    def copy_weights(self, out: _Array) -> None: ...
 
 class Team(Protocol):
     size: int
@@ -26,12 +35,13 @@ class Team(Protocol):
 
 _Layer: TypeAlias = Layer
 _Neighbourhood: TypeAlias = Neighbourhood
+_SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
 class Kernels(Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
-        self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool
+        self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool
     ) -> Index: ...
     def Layer(
         self, weights: _Array, factors: _Array, metric: int, power: float, size: float
@@ -39,6 +49,32 @@ class Kernels(Protocol):
     def Neighbourhood(
         self, index: _Array, origins: _Array, n_lines: int, n_levels: int
     ) -> Neighbourhood: ...
+    def Postings(self, weights: _Array, factors: _Array, size: float) -> Postings: ...
+    def SparseLayer(
+        self, weights: _Array, factors: _Array, size: float, by_angle: bool
+    ) -> SparseLayer: ...
+    def add_sparse_by_unit(
+        self,
+        rows: _Sparse,
+        weights: _Array | None,
+        units: _Array,
+        sums: _Array,
+        start: int,
+        stop: int,
+    ) -> None: ...
+    def train_sparse_map(
+        self,
+        layer: _SparseLayer,
+        neighbourhood: _Neighbourhood,
+        rows: _Sparse,
+        rates: _Array,
+        tables: _Array,
+        stage_ends: _Array,
+        distances: _Array,
+        step: int,
+        team: _Team,
+        rank: int,
+    ) -> int: ...
     def add_moments(
         self, rows: _Array, weights: _Array | None, centre: _Array, factors: _Array, moments: _Array
     ) -> None: ...
@@ -54,7 +90,16 @@ class Kernels(Protocol):
     def count_hops(
         self, starts: _Array, neighbours: _Array, hops: _Array, start: int, stop: int
     ) -> None: ...
-    def move_to_means(self, sums: _Array, low: _Array, high: _Array, weights: _Array) -> None: ...
+    def move_to_means(
+        self,
+        sums: _Array,
+        low: _Array,
+        high: _Array,
+        weights: _Array,
+        out: _Array,
+        start: int,
+        stop: int,
+    ) -> None: ...
     def multiply(self, a: _Array, b: _Array, out: _Array, start: int, stop: int) -> None: ...
     def orthonormalise(self, rows: _Array, start: int) -> None: ...
     def shuffle(self, order: _Array, n_rows: int, count: int, seed: int, step: int) -> None: ...
