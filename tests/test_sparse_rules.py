@@ -54,6 +54,14 @@ def test_training_matches_dense_training(rng, algorithm, metric, options):
     assert som.topographic_error(sparse.csc_array(X)) == dense[2]
 
 
+def test_a_sparse_run_resumes_from_its_file(rng, tmp_path):
+    X = scattered(rng, 400, 120)
+    som = nc.SOM((4, 5), n_epochs=5).fit(X).partial_fit(X[:50]).partial_fit(X[50:90])
+    nc.save(nc.SOM((4, 5), n_epochs=5).fit(sparse.csr_array(X)), tmp_path / "map.ncz")
+    loaded = nc.load(tmp_path / "map.ncz").partial_fit(sparse.csr_array(X[:50]))
+    assert_allclose(loaded.partial_fit(X[50:90]).weights_, som.weights_, atol=1e-9)
+
+
 def test_a_rate_of_one_replaces_the_winner(rng):
     X = scattered(rng, 50, 100)
     som = nc.SOM(1, algorithm="online", learning_rate=1, shuffle=False, n_epochs=1)

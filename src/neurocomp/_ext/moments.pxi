@@ -102,7 +102,6 @@ def move_to_means(
     cdef bint each = sums.shape[1] > d + 1
     cdef int n
     cdef vd mass, mean
-    cdef double means[8]
     with nogil:
         for unit in range(start, stop):
             for f in range(0, d, 8):
@@ -112,18 +111,7 @@ def move_to_means(
                 mean = vd_min(vd_max(mean, vd_load_some(&low[f], n)), vd_load_some(&high[f], n))
                 # Below this mass, the sums may have underflowed.
                 mean = vd_if_less(vd_all(1e-100), mass, mean, load_doubles(&weights[unit, f], n))
-                vd_store(means, mean)
-                store_reals(&out[unit, f], means, n)
-
-
-cdef inline void store_reals(real* out, const double* values, int n) noexcept nogil:
-    cdef int i
-    if n == 8:  # a constant count is one instruction
-        for i in range(8):
-            out[i] = <real>values[i]
-    else:
-        for i in range(n):
-            out[i] = <real>values[i]
+                store_reals(&out[unit, f], mean, n)
 
 
 def to_directions(const real[:, ::1] rows, const double[::1] factors, double[:, ::1] out):

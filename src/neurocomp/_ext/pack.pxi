@@ -91,6 +91,18 @@ cdef inline vd load_doubles(const real* p, Py_ssize_t n) noexcept nogil:
     return vd_load_reals(p) if n >= 8 else vd_load_some_reals(p, <int>n)
 
 
+cdef inline void store_reals(real* p, vd a, Py_ssize_t n) noexcept nogil:
+    cdef double values[8]
+    cdef Py_ssize_t i
+    vd_store(values, a)
+    if n >= 8:  # with a constant count, this is one conversion
+        for i in range(8):
+            p[i] = <real>values[i]
+    else:
+        for i in range(n):
+            p[i] = <real>values[i]
+
+
 cdef inline bint all_finite(const real* x, Py_ssize_t d) noexcept nogil:
     cdef Py_ssize_t f
     cdef vr total = vr_all(0)

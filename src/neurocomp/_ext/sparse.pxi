@@ -15,23 +15,38 @@ cdef class SparseRows:
         self.values, self.columns, self.starts = arrays
         self.n = self.starts.shape[0] - 1
 
-    cdef inline double multiply(
-        self, Py_ssize_t row, const real* by_feature, Py_ssize_t width, const double* factors,
-        double* products,
+    cdef inline void multiply_strip(
+        self, Py_ssize_t row, const real* matrix, Py_ssize_t width, const double* factors,
+        double* out, int n_packs, Py_ssize_t n,
     ) noexcept nogil:
-        """Fill in the row's scaled product with each unit; return its own squared length."""
-        cdef Py_ssize_t i, unit
-        cdef const real* posting
-        cdef double value, length = 0
-        memset(products, 0, width * sizeof(double))
+        cdef Py_ssize_t i, t, column
+        cdef vd totals[ROWS]
+        cdef double value
+        for t in range(n_packs):
+            totals[t] = vd_all(0)
         for i in range(self.starts[row], self.starts[row + 1]):
-            value = self.values[i] * factors[self.columns[i]]
-            length += value * value
-            value *= factors[self.columns[i]]
-            posting = by_feature + self.columns[i] * width
-            for unit in range(0, width, 8):
-                add_to(products + unit, vd_all(value), vd_load_reals(posting + unit))
-        return length
+            column, value = self.columns[i], self.values[i]
+            if factors != NULL:
+                value = value * factors[column] * factors[column]
+            for t in range(n_packs):
+                totals[t] = vd_fma(
+                    vd_all(value), load_doubles(matrix + column * width + 8 * t, n), totals[t]
+                )
+        for t in range(n_packs):
+            vd_store(out + 8 * t, totals[t])
+
+    cdef void multiply(
+        self, Py_ssize_t row, const real* matrix, Py_ssize_t width, const double* factors,
+        double* out,
+    ) noexcept nogil:
+        """out = (row * factors ** 2) @ matrix, rounded up to a whole pack."""
+        cdef Py_ssize_t at = 0
+        while at + 8 * ROWS <= width:
+            self.multiply_strip(row, matrix + at, width, factors, out + at, ROWS, 8)
+            at += 8 * ROWS
+        while at < width:
+            self.multiply_strip(row, matrix + at, width, factors, out + at, 1, width - at)
+            at += 8
 
     cdef inline void scatter(self, Py_ssize_t row, real* dense, bint erase) noexcept nogil:
         cdef Py_ssize_t i
@@ -39,238 +54,202 @@ cdef class SparseRows:
             dense[self.columns[i]] = 0 if erase else <real>self.values[i]
 
 
-cdef void transpose(
-    const real* source, Py_ssize_t source_width, real* target, Py_ssize_t target_width,
-    Py_ssize_t n_rows, Py_ssize_t n_columns,
-) noexcept nogil:
-    cdef Py_ssize_t block, first, row, column
-    for block in range(0, n_columns, 256):
-        for first in range(0, n_rows, 16):
-            for column in range(block, min(block + 256, n_columns)):
-                for row in range(first, min(first + 16, n_rows)):
-                    target[column * target_width + row] = source[row * source_width + column]
-
-
-cdef class ByFeature:
-    cdef Arena arena
-    cdef Py_ssize_t n_units, n_features, width
-    cdef double gain, slack
-    cdef double* factors
-    cdef real* postings  # (n_features, width)
-    cdef double* lengths  # squared and scaled
-    cdef real* zeros
-
-    def __init__(self, const real[:, ::1] weights, const double[::1] factors, double size):
-        cdef Py_ssize_t f, m = weights.shape[0], d = weights.shape[1]
-        self.arena, self.n_units, self.n_features, self.width = Arena(), m, d, round_up(m, 8)
-        self.gain, self.slack = gain_for(size), 4 * (d + 16) * DBL_EPSILON
-        self.factors = <double*>self.arena.take(d, sizeof(double))
-        self.postings = <real*>self.arena.take(d * self.width, sizeof(real))
-        self.lengths = <double*>self.arena.take(self.width, sizeof(double))
-        self.zeros = <real*>self.arena.take(d, sizeof(real))
-        for f in range(d):
-            self.factors[f] = factors[f] * self.gain
-
-    cdef void take(
-        self, const real[:, ::1] weights, Py_ssize_t start, Py_ssize_t stop
-    ) noexcept nogil:
-        cdef Py_ssize_t unit, d = self.n_features
-        transpose(&weights[start, 0], d, self.postings + start, self.width, stop - start, d)
-        for unit in range(start, stop):
-            self.lengths[unit] = squared_distance(
-                &weights[unit, 0], self.zeros, self.factors, d, False
-            )
+def multiply_sparse(
+    arrays, const real[:, ::1] matrix, const double[::1] low, const double[::1] high,
+    real[:, ::1] out, Py_ssize_t start, Py_ssize_t stop,
+):
+    """out = rows @ matrix, for the rows from `start` to `stop`, each clipped to its range."""
+    cdef SparseRows rows = SparseRows(arrays)
+    cdef Py_ssize_t row, i, width = matrix.shape[1]
+    cdef Arena arena = Arena()
+    cdef double* totals = <double*>arena.take(width, sizeof(double))
+    cdef vd total
+    with nogil:
+        for row in range(start, stop):
+            rows.multiply(row, &matrix[0, 0], width, NULL, totals)
+            for i in range(0, width, 8):
+                total = vd_min(vd_max(vd_load(totals + i), vd_all(low[row])), vd_all(high[row]))
+                store_reals(&out[row, i], total, min(8, width - i))
 
 
 @cython.final
-cdef class Postings(ByFeature):
-    """The Euclidean search for sparse rows. Ready once `fill` has covered every unit."""
+cdef class Scratch:
+    """What one thread needs to rank the units for a sparse row."""
 
-    cdef const real[:, ::1] weights
+    cdef Arena arena
+    cdef double length  # the row's, squared and scaled
+    cdef double* products
+    cdef double* keys
+    cdef real* row
+    cdef real* unit
+    cdef Entry* ranking
 
-    def __init__(self, const real[:, ::1] weights, const double[::1] factors, double size):
-        ByFeature.__init__(self, weights, factors, size)
-        self.weights = weights
+    def __cinit__(self, Py_ssize_t n_units, Py_ssize_t n_features, Py_ssize_t k):
+        self.arena = Arena()
+        self.products = <double*>self.arena.take(n_units, sizeof(double))
+        self.keys = <double*>self.arena.take(n_units, sizeof(double))
+        self.row = <real*>self.arena.take(n_features, sizeof(real))
+        self.unit = <real*>self.arena.take(n_features, sizeof(real))
+        self.ranking = <Entry*>self.arena.take(k + 1, sizeof(Entry))
 
-    def fill(self, Py_ssize_t start, Py_ssize_t stop):
+
+@cython.final
+cdef class SparseLayer:
+    """A codebook by feature, under the Euclidean or the cosine metric. It shares its array.
+
+    A unit is its column times its *stretch*, so that shrinking a unit is one multiplication.
+    Ready once `measure_units` has covered them all. Only float64 builds learn.
+    """
+
+    cdef Arena arena
+    cdef const real[:, ::1] by_feature
+    cdef Py_ssize_t n_units, n_features
+    cdef bint by_angle
+    cdef double gain
+    cdef double* factors
+    cdef double* lengths  # squared and scaled
+    cdef double* stretches
+
+    def __init__(
+        self, const real[:, ::1] by_feature, const double[::1] factors, double size, bint by_angle
+    ):
+        cdef Py_ssize_t i, d = by_feature.shape[0], m = by_feature.shape[1]
+        self.arena, self.by_feature, self.n_units, self.n_features = Arena(), by_feature, m, d
+        self.gain, self.by_angle = gain_for(size), by_angle
+        self.factors = <double*>self.arena.take(d, sizeof(double))
+        self.lengths = <double*>self.arena.take(m, sizeof(double))
+        self.stretches = <double*>self.arena.take(m, sizeof(double))
+        for i in range(d):
+            self.factors[i] = factors[i] * self.gain
+        for i in range(m):
+            self.stretches[i] = 1
+
+    def measure_units(self, Py_ssize_t start, Py_ssize_t stop):
+        """`start` is a multiple of 8."""
+        cdef Py_ssize_t f, unit
+        cdef vd w
         with nogil:
-            self.take(self.weights, start, stop)
+            for f in range(self.n_features):
+                for unit in range(start, stop, 8):
+                    w = load_doubles(&self.by_feature[f, unit], stop - unit)
+                    w = vd_mul(w, vd_all(self.factors[f]))
+                    add_to(self.lengths + unit, w, w)
+
+    cdef double exact(self, Scratch scratch, Py_ssize_t unit) noexcept nogil:
+        cdef Py_ssize_t f, d = self.n_features
+        cdef double gap, total = 0, stretch = self.stretches[unit]
+        if not self.by_angle:
+            for f in range(d):
+                scratch.unit[f] = <real>(self.by_feature[f, unit] * stretch)
+            return squared_distance(scratch.row, scratch.unit, self.factors, d, False)
+        if scratch.length == 0 or self.lengths[unit] == 0:
+            return 1
+        stretch *= sqrt(scratch.length / self.lengths[unit])
+        for f in range(d):
+            gap = (scratch.row[f] - self.by_feature[f, unit] * stretch) * self.factors[f]
+            total += gap * gap
+        return total / (2 * scratch.length)
+
+    cdef void rank(
+        self, SparseRows rows, Py_ssize_t row, Scratch scratch, Py_ssize_t k, bint with_distances
+    ) noexcept nogil:
+        """Put the row's nearest units and their distances in `scratch.ranking`."""
+        cdef Py_ssize_t i, unit, m = self.n_units
+        cdef Entry* ranking = scratch.ranking
+        cdef double* products = scratch.products
+        cdef double* keys = scratch.keys
+        cdef double error, limit, length = 0, longest = 0
+        cdef bint is_clear
+        for i in range(rows.starts[row], rows.starts[row + 1]):
+            length += (rows.values[i] * self.factors[rows.columns[i]]) ** 2
+        scratch.length = length
+        rows.multiply(row, &self.by_feature[0, 0], m, self.factors, products)
+        for unit in range(m):
+            products[unit] *= self.stretches[unit]
+            keys[unit] = self.lengths[unit] - 2 * products[unit] + length
+        for unit in range(m if self.by_angle else 0):
+            keys[unit] = 1 - products[unit] / sqrt(max(length * self.lengths[unit], 1e-300))
+        clear_ranking(ranking, k + 1)
+        for unit in range(m if isfinite(length) else 0):
+            longest = max(longest, self.lengths[unit])
+            if keys[unit] < ranking[0].key:
+                offer(ranking, k + 1, keys[unit], unit)
+        sort_ranking(ranking, k + 1)
+        error = (self.n_features + 16) * DBL_EPSILON * (2 if self.by_angle else length + longest)
+        is_clear = not with_distances or ranking[0].key > 1e4 * error
+        for i in range(k):
+            is_clear &= ranking[i].key + 4 * error < ranking[i + 1].key
+        if not is_clear and ranking[k - 1].unit >= 0:
+            limit = ranking[k - 1].key + 4 * error
+            clear_ranking(ranking, k)
+            rows.scatter(row, scratch.row, False)
+            for unit in range(m):
+                if keys[unit] <= limit:
+                    offer(ranking, k, self.exact(scratch, unit), unit)
+            rows.scatter(row, scratch.row, True)
+            sort_ranking(ranking, k)
+        for i in range(k):
+            ranking[i].key = max(0, ranking[i].key)
+            if not self.by_angle:
+                ranking[i].key = sqrt(ranking[i].key) / self.gain
 
     def search(self, arrays, Py_ssize_t[:, ::1] units, double[:, ::1] distances):
         """As `Index.search`; returns the count of rows that got -1."""
         cdef SparseRows rows = SparseRows(arrays)
-        cdef Py_ssize_t row, unit, i, k = units.shape[1], m = self.n_units, n_failed = 0
-        cdef Arena arena = Arena()
-        cdef double* keys = <double*>arena.take(self.width, sizeof(double))
-        cdef real* dense = <real*>arena.take(self.n_features, sizeof(real))
-        cdef Entry* ranking = <Entry*>arena.take(k + 1, sizeof(Entry))
-        cdef double length, error, limit, longest = 0
-        cdef bint is_clear
+        cdef Py_ssize_t row, i, k = units.shape[1], n_failed = 0
+        cdef Scratch scratch = Scratch(self.n_units, self.n_features, k)
         with nogil:
-            for unit in range(m):
-                longest = max(longest, self.lengths[unit])
             for row in range(rows.n):
-                length = rows.multiply(row, self.postings, self.width, self.factors, keys)
-                clear_ranking(ranking, k + 1)
-                for unit in range(m):
-                    keys[unit] = self.lengths[unit] - 2 * keys[unit] + length
-                    offer(ranking, k + 1, keys[unit], unit)
-                sort_ranking(ranking, k + 1)
-                error = self.slack * (length + longest)
-                is_clear = distances is None or ranking[0].key > 1e6 * error
+                self.rank(rows, row, scratch, k, distances is not None)
+                n_failed += scratch.ranking[k - 1].unit < 0
                 for i in range(k):
-                    is_clear &= ranking[i].key + 2 * error < ranking[i + 1].key
-                if not is_clear and ranking[k - 1].unit >= 0:
-                    limit = ranking[k - 1].key + 2 * error
-                    clear_ranking(ranking, k)
-                    rows.scatter(row, dense, False)
-                    for unit in range(m):
-                        if keys[unit] <= limit:
-                            offer(ranking, k, squared_distance(
-                                dense, &self.weights[unit, 0], self.factors, self.n_features, False
-                            ), unit)
-                    rows.scatter(row, dense, True)
-                    sort_ranking(ranking, k)
-                n_failed += ranking[k - 1].unit < 0
-                for i in range(k):
-                    units[row, i] = ranking[i].unit
+                    units[row, i] = scratch.ranking[i].unit
                     if distances is not None:
-                        distances[row, i] = sqrt(ranking[i].key) / self.gain
+                        distances[row, i] = scratch.ranking[i].key
         return n_failed
 
-
-def add_sparse_by_unit(
-    arrays, const double[::1] weights, const Py_ssize_t[::1] units, double[:, ::1] sums,
-    Py_ssize_t start, Py_ssize_t stop,
-):
-    """As `add_by_unit`; the weight goes in the last column of `sums`."""
-    cdef SparseRows rows = SparseRows(arrays)
-    cdef Py_ssize_t row, i
-    cdef double weight
-    with nogil:
-        for row in range(rows.n):
-            if start <= units[row] < stop:
-                weight = 1 if weights is None else weights[row]
-                for i in range(rows.starts[row], rows.starts[row + 1]):
-                    sums[units[row], rows.columns[i]] += weight * rows.values[i]
-                sums[units[row], sums.shape[1] - 1] += weight
-
-
-@cython.final
-cdef class SparseLayer(ByFeature):
-    """A codebook that learns from sparse rows, in float64 builds only.
-
-    A unit is its posting times its stretch, so shrinking all its features is one multiplication.
-    """
-
-    cdef bint by_angle
-    cdef double* stretches
-    cdef double* products
-    cdef double* keys
-    cdef double* steps
-    cdef real* row
-    cdef real* unit
-
-    def __init__(
-        self, const real[:, ::1] weights, const double[::1] factors, double size, bint by_angle
-    ):
-        ByFeature.__init__(self, weights, factors, size)
-        cdef Py_ssize_t unit
-        self.by_angle = by_angle
-        self.stretches = <double*>self.arena.take(4 * self.width, sizeof(double))
-        self.products, self.keys = self.stretches + self.width, self.stretches + 2 * self.width
-        self.steps = self.stretches + 3 * self.width
-        self.row = <real*>self.arena.take(self.n_features, sizeof(real))
-        self.unit = <real*>self.arena.take(self.n_features, sizeof(real))
-        self.take(weights, 0, self.n_units)
-        for unit in range(self.width):
-            self.stretches[unit] = 1
-
-    def copy_weights(self, real[:, ::1] out):
-        cdef Py_ssize_t unit, f, d = self.n_features
-        transpose(self.postings, self.width, &out[0, 0], d, d, self.n_units)
-        for unit in range(self.n_units):
-            for f in range(d):
-                out[unit, f] *= <real>self.stretches[unit]
-
-    cdef double exact(self, Py_ssize_t unit, double length) noexcept nogil:
-        """The key by direct differences from `self.row`, whose squared length is given."""
-        cdef Py_ssize_t f, d = self.n_features
-        cdef double stretch = self.stretches[unit]
-        if self.by_angle:
-            if length == 0 or self.lengths[unit] == 0:
-                return 1
-            stretch *= sqrt(length / self.lengths[unit])
-        for f in range(d):
-            self.unit[f] = <real>(self.postings[f * self.width + unit] * stretch)
-        return squared_distance(self.row, self.unit, self.factors, d, False) / (
-            2 * length if self.by_angle else 1
-        )
-
-    cdef Entry winner(self, SparseRows rows, Py_ssize_t row, double length) noexcept nogil:
-        cdef Py_ssize_t unit, n_close = 0
-        cdef double limit, both, longest = 0
-        cdef Entry best
-        clear_ranking(&best, 1)
-        for unit in range(self.n_units):
-            self.products[unit] *= self.stretches[unit]
-            longest = max(longest, self.lengths[unit])
-            if self.by_angle:
-                both = max(length * self.lengths[unit], 1e-300)
-                self.keys[unit] = 1 - self.products[unit] / sqrt(both)
-            else:
-                self.keys[unit] = self.lengths[unit] - 2 * self.products[unit] + length
-            offer(&best, 1, self.keys[unit], unit)
-        limit = best.key + 2 * self.slack * (2 if self.by_angle else length + longest)
-        for unit in range(self.n_units):
-            n_close += self.keys[unit] <= limit
-        if n_close > 1:
-            clear_ranking(&best, 1)
-            rows.scatter(row, self.row, False)
-            for unit in range(self.n_units):
-                if self.keys[unit] <= limit:
-                    offer(&best, 1, self.exact(unit, length), unit)
-            rows.scatter(row, self.row, True)
-        best.key = max(0, best.key) if self.by_angle else sqrt(max(0, best.key)) / self.gain
-        return best
-
     cdef void move(
-        self, SparseRows rows, Py_ssize_t row, double length, const real* shares, double rate
+        self, SparseRows rows, Py_ssize_t row, Scratch scratch, const real* shares, double rate
     ) noexcept nogil:
         """w = (1 - c) w + c x, where c is the rate times each unit's share."""
-        cdef Py_ssize_t unit, i, first = self.width, stop = 0
+        cdef Py_ssize_t unit, i, first = self.n_units, stop = 0
+        cdef double* steps = scratch.keys
         cdef double c, kept
-        cdef real* posting
+        cdef real* w
         for unit in range(self.n_units):
-            c = rate * shares[unit]
+            c = steps[unit] = rate * shares[unit]
             kept = 1 - c
-            self.lengths[unit] = max(
-                0, kept * (kept * self.lengths[unit] + 2 * c * self.products[unit]) + c * c * length
-            )
             self.stretches[unit] *= kept
-            self.steps[unit] = c
+            self.lengths[unit] = max(0, (
+                kept * (kept * self.lengths[unit] + 2 * c * scratch.products[unit])
+                + c * c * scratch.length
+            ))
             if c:
                 first, stop = min(first, unit), unit + 1
         for unit in range(first, stop):
             if not 1e-120 < fabs(self.stretches[unit]) < 1e120:
-                self.unstretch(unit // 8 * 8)
+                self.unstretch(unit // 8 * 8, min(unit // 8 * 8 + 8, self.n_units))
         for unit in range(first, stop):
-            self.steps[unit] /= self.stretches[unit]
+            steps[unit] /= self.stretches[unit]
         for i in range(rows.starts[row], rows.starts[row + 1]):
-            posting, c = self.postings + rows.columns[i] * self.width, rows.values[i]
+            w, c = <real*>&self.by_feature[rows.columns[i], 0], rows.values[i]
             for unit in range(first, stop):
-                posting[unit] += <real>(c * self.steps[unit])
+                w[unit] += <real>(c * steps[unit])
 
-    cdef void unstretch(self, Py_ssize_t first) noexcept nogil:
-        """Fold the stretches of 8 units into their postings, before one leaves float64's range."""
+    cdef void unstretch(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Fold some units' stretches into their columns, before one leaves float64's range."""
         cdef Py_ssize_t f, unit
-        cdef real* posting
+        cdef real* w
         for f in range(self.n_features):
-            posting = self.postings + f * self.width
-            for unit in range(first, first + 8):
-                posting[unit] *= <real>self.stretches[unit]
-        for unit in range(first, first + 8):
+            w = <real*>&self.by_feature[f, 0]
+            for unit in range(start, stop):
+                w[unit] *= <real>self.stretches[unit]
+        for unit in range(start, stop):
             self.stretches[unit] = 1
+
+    def copy_weights(self, real[:, ::1] out):
+        self.unstretch(0, self.n_units)
+        transpose(self.by_feature, out)
 
 
 def train_sparse_map(
@@ -280,19 +259,17 @@ def train_sparse_map(
 ):
     """As `train_map`, on one thread."""
     cdef SparseRows rows = SparseRows(arrays)
+    cdef Scratch scratch = Scratch(layer.n_units, layer.n_features, 1)
     cdef Py_ssize_t stage = -1
-    cdef double length
-    cdef Entry winner
     with nogil:
         while step < rows.n:
             stage = neighbourhood.enter_stage(step, stage, tables, stage_ends)
-            length = rows.multiply(step, layer.postings, layer.width, layer.factors, layer.products)
-            winner = layer.winner(rows, step, length)
-            if winner.unit < 0:
+            layer.rank(rows, step, scratch, 1, False)
+            if scratch.ranking[0].unit < 0:
                 step = -1
                 break
-            distances[step] = winner.key
-            neighbourhood.fill(winner.unit, 0, layer.n_units)
-            layer.move(rows, step, length, neighbourhood.shares, rates[step])
+            distances[step] = scratch.ranking[0].key
+            neighbourhood.fill(scratch.ranking[0].unit, 0, layer.n_units)
+            layer.move(rows, step, scratch, neighbourhood.shares, rates[step])
             step += 1
     return step

@@ -21,6 +21,7 @@ from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.files import replacing
 from neurocomp.core.lattice import Lattice
+from neurocomp.core.sparse import SparseTable, is_sparse
 from neurocomp.errors import ModelFileError
 
 FORMAT_VERSION = 1
@@ -64,6 +65,9 @@ def write(path: Path, document: dict[str, Any]) -> None:
             return {"codebook": encode(value.__getstate__())}
         if isinstance(value, Lattice):
             return {"lattice": encode(value.recipe)}
+        if is_sparse(value):
+            rows = value.tocsr()
+            return {"sparse": encode([rows.data, rows.indices, rows.indptr, rows.shape])}
         if callable(value):
             name = value.name if isinstance(value, UnsavedFunction) else type(value).__name__
             return {"function": getattr(value, "__name__", name)}
@@ -118,6 +122,11 @@ class Reader:
                 return Codebook(**self.decode(content))
             case "lattice":
                 return Lattice.from_recipe(self.decode(content))
+            case "sparse":
+                from scipy.sparse import csr_array
+
+                *arrays, shape = self.decode(content)
+                return SparseTable.checked(csr_array(tuple(arrays), shape)).matrix
             case "function":
                 return UnsavedFunction(content)
             case "objects":

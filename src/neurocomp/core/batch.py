@@ -4,68 +4,99 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp.core.checks import Array, Table
-from neurocomp.core.rows import Rows, spread_out
+from neurocomp.core.checks import Array
+from neurocomp.core.rows import Rows, contiguous, spread_out
 from neurocomp.core.search import Search
-from neurocomp.core.sparse import SparseTable
+from neurocomp.core.sparse import SparseTable, is_sparse
 from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
 
 ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
 
 
-def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Array, float]:
+def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Any, float]:
     """Each unit's weighted sum of rows followed by their weight, and the mean winning distance.
 
-    If the rows have gaps, the weight behind each feature's sum comes between the two.
+    If the rows have gaps, the weight behind each feature's sum comes between the two. If they
+    are sparse, so are the sums.
     `report` hears how many more rows are done.
     """
-    (m, d), gaps = search.weights.shape, rows.has_gaps
-    width = d + 1 if rows.is_sparse else d // 8 * 8 + 8
-    sums, error = _aligned_zeros(m, width * (1 + gaps)), 0.0
-    is_long = len(rows) > 16 * ERROR_SAMPLE
+    gaps, error, is_long = rows.has_gaps, 0.0, len(rows) > 16 * ERROR_SAMPLE
+    sums = (SparseSums if rows.is_sparse else DenseSums)(len(search.weights), rows.n_features, gaps)
     for block, weights in rows.blocks():
         if is_long:
             units = search.winners(block, rows.n_jobs, gaps)
         else:
             units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs, gaps))
             error += (distances if weights is None else distances * weights).sum()
-        add_by_unit(block, weights, units, sums, rows.n_jobs)
+        sums.add(block, weights, units, rows.n_jobs)
         report(len(block))
-    if gaps:
-        sums = np.column_stack([sums[:, :d], sums[:, width : width + d + 1]])
-    else:
-        sums = np.ascontiguousarray(sums[:, : d + 1])
     if not is_long:
-        return sums, float(error / sums[:, -1].sum())
+        return sums.total(), error / (len(rows) if rows.weights is None else rows.weights.sum())
     numbers = spread_out(len(rows), ERROR_SAMPLE)
     distances = search.nearest(rows.pick(numbers), 1, rows.n_jobs, gaps)[1][:, 0]
-    return sums, float(np.average(distances, weights=rows.weights_of(numbers)))
+    return sums.total(), float(np.average(distances, weights=rows.weights_of(numbers)))
 
 
-def add_by_unit(
-    block: Table, weights: Array | None, units: Array, sums: Array, n_jobs: int | None
-) -> None:
-    """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
-    if isinstance(block, SparseTable):
-        cost = len(block) * (4 + 20 * block.row_size)
-        add = partial(kernels(np.float64).add_sparse_by_unit, block.arrays(), weights, units, sums)
-    else:
+class DenseSums:
+    def __init__(self, n_units: int, n_features: int, gaps: bool = False) -> None:
+        self.n_features, self.gaps = n_features, gaps
+        self.sums = _aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
+
+    def add(self, block: Array, weights: Array | None, units: Array, n_jobs: int | None) -> None:
+        """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
         cost = len(block) * (4 + block.shape[1] / 2)
-        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, sums)
-    # Each thread reads every row's unit, so there is one piece a thread and no more.
-    m, n = len(sums), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
-    run_split(lambda start, stop: add(m * start // n, m * stop // n), n, cost / n, n_jobs)
+        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, self.sums)
+        # Each thread reads every row's unit, so there is one piece a thread and no more.
+        m, n = len(self.sums), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
+        run_split(lambda start, stop: add(m * start // n, m * stop // n), n, cost / n, n_jobs)
+
+    def total(self) -> Array:
+        d, half = self.n_features, self.sums.shape[1] // 2
+        if self.gaps:
+            return np.column_stack([self.sums[:, :d], self.sums[:, half : half + d + 1]])
+        return np.ascontiguousarray(self.sums[:, : d + 1])
 
 
-def blend(sums: Array, earlier: Array, share: float) -> Array:
+class SparseSums:
+    def __init__(self, n_units: int, n_features: int, gaps: bool) -> None:
+        self.n_units = n_units
+        self.parts: list[Any] = []
+
+    def add(self, block: Any, weights: Array | None, units: Array, n_jobs: int | None) -> None:
+        from scipy import sparse
+
+        shares = np.ones(len(block)) if weights is None else weights
+        rows = np.arange(len(block) + 1, dtype=np.int32)
+        members = sparse.csc_array(
+            (shares, units.astype(np.int32), rows), (self.n_units, len(block))
+        )
+        masses = sparse.csc_array(np.bincount(units, shares, self.n_units)[:, None])
+        self.parts.append(sparse.hstack([(members.tocsr() @ block.matrix).tocsc(), masses], "csc"))
+
+    def total(self) -> Any:
+        return sum(self.parts[1:], self.parts[0])
+
+
+class Shared(NamedTuple):
+    """`shares @ sums` for sparse sums, left undone so that only the means are ever made dense."""
+
+    shares: Array  # (n_units, n_units), symmetric
+    sums: Any
+
+
+def blend(sums: Any, earlier: Any, share: float) -> Any:
     """`sums` plus a share of `earlier`, either of which may be from rows with gaps."""
+    if is_sparse(sums) and is_sparse(earlier):
+        return sums + share * earlier
+    sums, earlier = dense(sums), dense(earlier)
     width = max(sums.shape[1], earlier.shape[1])
 
-    def widened(part: Array) -> Array:
+    def widened(part: Any) -> Array:
         missing = width - part.shape[1]
         return np.pad(part, [(0, 0), (0, missing)], "edge") if missing else part
 
@@ -78,9 +109,34 @@ def _aligned_zeros(m: int, width: int) -> Array:
     return memory[skip : skip + m * width].reshape(m, width)
 
 
-def means(sums: Array, weights: Array, low: Array, high: Array, n_jobs: int | None = 1) -> Array:
+def dense(sums: Any) -> Array:
+    return np.ascontiguousarray(sums.toarray()) if is_sparse(sums) else sums
+
+
+def means(sums: Any, weights: Array, low: Array, high: Array, n_jobs: int | None = 1) -> Array:
     """Each unit's sum over its weight. A unit with no weight keeps its place in `weights`."""
-    moved = np.empty(weights.shape, weights.dtype)
-    kernel = partial(kernels(moved.dtype).move_to_means, sums, low, high, weights, moved)
-    run_split(kernel, len(moved), 2 * moved.shape[1], n_jobs)
+    if isinstance(sums, Shared):
+        return _sparse_means(sums, weights, low, high, n_jobs)
+    weights, moved = contiguous(weights, weights.dtype), np.empty(weights.shape, weights.dtype)
+    kernel = partial(kernels(moved.dtype).move_to_means, dense(sums), low, high, weights, moved)
+    run_split(kernel, len(moved), 2 * len(low), n_jobs)
     return moved
+
+
+def _sparse_means(
+    shared: Shared, weights: Array, low: Array, high: Array, n_jobs: int | None
+) -> Array:
+    """The result is held by feature, which is how the next search wants it."""
+    (m, d), own = weights.shape, shared.sums[:, [-1]].toarray()
+    masses = (shared.shares * own).sum(axis=0)
+    moves = masses > 1e-100
+    fractions = contiguous(
+        shared.shares * (own > 0) / np.where(moves, masses, np.inf), weights.dtype
+    )
+    by_feature, moved = SparseTable(shared.sums.tocsc().T), np.empty((d, m), weights.dtype)
+    kernel = partial(
+        kernels(moved.dtype).multiply_sparse, by_feature.arrays(), fractions, low, high, moved
+    )
+    run_split(kernel, d, m * (1 + by_feature.row_size / 4), n_jobs)
+    moved.T[~moves] = weights[~moves]
+    return moved.T

@@ -22,6 +22,7 @@ from neurocomp.core.checks import (
     refuse_values,
 )
 from neurocomp.core.metric import Metric
+from neurocomp.core.rows import contiguous
 from neurocomp.core.search import Search
 
 
@@ -53,7 +54,8 @@ class Codebook:
     ) -> None:
         table = as_table(weights, "weights")
         check_size(*table.shape)
-        table = frozen(np.array(table, float_type(table.dtype), order="C"))
+        copy = contiguous(table, float_type(table.dtype), None)
+        table = frozen(copy.copy() if copy is table else copy)
         if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
             refuse_values(table, "weights")
         self._search = Search(table, Metric(metric, p, scale, table.shape[1]))

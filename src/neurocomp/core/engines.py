@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, Table
 from neurocomp.core.metric import Metric
 from neurocomp.core.pruning import Indexes, Plan
 from neurocomp.core.rows import contiguous, is_contiguous, spread_out
 from neurocomp.core.sparse import SparseTable
-from neurocomp.core.threads import run_split
 
 FLOAT64 = np.dtype(np.float64)
 PIECE_VALUES = 1 << 16  # rows that need converting are converted a cacheful at a time
@@ -28,13 +26,13 @@ def make_engine(
     weights: Array, metric: Metric, dtype: np.dtype[Any], layout: str, n_jobs: int | None
 ) -> Engine:
     """`layout` is "dense", "gaps" or "sparse"; `dtype` is the type that rows are read in."""
+    if layout == "sparse" and metric.serves_sparse_rows:
+        return Sparse(weights, metric, dtype, n_jobs)
     if metric.kind == "cosine" and layout != "gaps":
-        return Cosine(weights, metric, dtype, layout, n_jobs)
-    if metric.kind != "euclidean":
-        return Direct(weights, metric, layout == "gaps")
-    if layout == "sparse":
-        return SparseEuclidean(contiguous(weights, dtype), metric, n_jobs)
-    return Euclidean(contiguous(weights, dtype), metric, layout == "gaps")
+        return Cosine(contiguous(weights, weights.dtype), metric, dtype)
+    if metric.kind == "euclidean":
+        return Euclidean(contiguous(weights, dtype), metric, layout == "gaps")
+    return Direct(weights, metric, layout == "gaps")
 
 
 class Engine:
@@ -87,12 +85,12 @@ class Euclidean(Engine):
         return kernel, plan.cost
 
 
-class SparseEuclidean(Engine):
-    def __init__(self, weights: Array, metric: Metric, n_jobs: int | None) -> None:
-        self.n_units, d = weights.shape
-        size = max(float(weights.max()), -float(weights.min())) * metric.factors.max()
-        self.postings = kernels(weights.dtype).Postings(weights, metric.factors, size)
-        run_split(self.postings.fill, self.n_units, 3 * d, n_jobs, multiple=16)
+class Sparse(Engine):
+    def __init__(
+        self, weights: Array, metric: Metric, dtype: np.dtype[Any], n_jobs: int | None
+    ) -> None:
+        self.n_units = len(weights)
+        self.layer = metric.sparse_layer(contiguous(weights.T, dtype, n_jobs), 0, n_jobs)
 
     def piece_rows(self, table: Table) -> int:
         return len(table)
@@ -101,7 +99,7 @@ class SparseEuclidean(Engine):
         assert isinstance(table, SparseTable)
 
         def kernel(rows: SparseTable, units: Array, distances: Array | None) -> int:
-            return self.postings.search(rows.arrays(), units, distances)
+            return self.layer.search(rows.arrays(), units, distances)
 
         return kernel, self.n_units * (3 + table.row_size / 4)
 
@@ -109,34 +107,22 @@ class SparseEuclidean(Engine):
 class Cosine(Engine):
     """Half the squared distance between directions, which unlike 1 - x.w keeps small angles."""
 
-    def __init__(
-        self, weights: Array, metric: Metric, dtype: np.dtype[Any], layout: str, n_jobs: int | None
-    ) -> None:
-        self.metric, self.dtype, self.is_sparse = metric, dtype, layout == "sparse"
+    def __init__(self, weights: Array, metric: Metric, dtype: np.dtype[Any]) -> None:
+        self.metric, self.dtype = metric, dtype
         # A zero unit is at right angles to every row, so it gets a dimension of its own.
         zero = ~weights.any(axis=1)
         self.width = weights.shape[1] + int(zero.any())
         directions = metric.directions(weights, self.width)[0]
         directions[zero, -1] = 1
-        plain = Metric("euclidean", 2, None, self.width)
-        self.chords = make_engine(directions, plain, FLOAT64, layout, n_jobs)
+        self.chords = Euclidean(directions, Metric("euclidean", 2, None, self.width), False)
 
-    def piece_rows(self, table: Table) -> int:
-        return len(table) if self.is_sparse else super().piece_rows(table)
-
-    def directions(self, rows: Any) -> tuple[Table, Any]:
+    def directions(self, rows: Table) -> tuple[Array, Any]:
         """The rows at length 1, and an index of those that are zero."""
-        if self.is_sparse:
-            compressed = rows.directions(self.metric.factors)
-            return compressed, abs(compressed.matrix).sum(axis=1) == 0
         directions, n_zero = self.metric.directions(contiguous(rows, self.dtype), self.width)
         return directions, ~directions.any(axis=1) if n_zero else slice(0)
 
     def prepare(self, table: Table, k: int) -> tuple[Kernel, float]:
-        if isinstance(self.chords, Euclidean):
-            search, cost = self.chords.prepare(table, k, lambda rows: self.directions(rows)[0])
-        else:
-            search, cost = self.chords.prepare(table, k)
+        search, cost = self.chords.prepare(table, k, lambda rows: self.directions(rows)[0])
 
         def kernel(rows: Table, units: Array, distances: Array | None) -> int:
             directions, zero = self.directions(rows)

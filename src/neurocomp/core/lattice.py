@@ -28,6 +28,12 @@ class DistanceTable:
     origins: Array
     n_lines: int
 
+    def spelt_out(self, by_level: Array, units: Array | slice = slice(None)) -> Array:
+        """Given a value for each level, the values from some units to every unit."""
+        lines = np.arange(self.n_lines)[:, None] * self.index.shape[1]
+        offsets = (lines + np.arange(len(self.origins) // self.n_lines)).ravel()
+        return by_level[self.index.ravel()[np.add.outer(self.origins[units], offsets)]]
+
     def neighbourhood(self, dtype: Any) -> Neighbourhood:
         return kernels(dtype).Neighbourhood(
             self.index, self.origins, self.n_lines, len(self.levels)
@@ -152,11 +158,8 @@ class Lattice:
 
     def distances(self, units: ArrayLike | None = None) -> Array:
         """The distances from one unit, from several, or from all, to every unit."""
-        table = self.table
-        lines = np.arange(table.n_lines)[:, None] * table.index.shape[1]
-        offsets = (lines + np.arange(self.n_units // table.n_lines)).ravel()
-        chosen = table.origins if units is None else table.origins[as_numbers(units, "units")]
-        return table.levels[table.index.ravel()[np.add.outer(chosen, offsets)]]
+        chosen = slice(None) if units is None else as_numbers(units, "units")
+        return self.table.spelt_out(self.table.levels, chosen)
 
     def _positions(self) -> Array:
         raise NotImplementedError

@@ -8,9 +8,10 @@ import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, as_numbers, check_choice, check_number, frozen
+from neurocomp.core.threads import run_split
 
 if TYPE_CHECKING:
-    from neurocomp._ext.interface import Layer
+    from neurocomp._ext.interface import Layer, SparseLayer
     from neurocomp.core.rows import Rows
 
 METRICS = ("euclidean", "cosine", "dot", "manhattan", "chebyshev", "minkowski", "tanimoto")
@@ -40,6 +41,23 @@ class Metric:
     def layer(self, weights: Array, size: float) -> Layer:
         code = METRICS.index(self.kind)
         return kernels(weights.dtype).Layer(weights, self.factors, code, self.p, size)
+
+    @property
+    def serves_sparse_rows(self) -> bool:
+        """Whether sparse rows have their own kernels, or must be made dense in blocks."""
+        return self.kind in ("euclidean", "cosine")
+
+    def sparse_layer(self, by_feature: Array, largest: float, n_jobs: int | None) -> SparseLayer:
+        """For the transposed weights, and rows that are about their size or `largest`."""
+        d, m = by_feature.shape
+        if by_feature.dtype == np.float64:  # the squares of float32 values are always within range
+            largest = max(largest, by_feature.max(), -by_feature.min())
+        size = (largest or 1) * self.factors.max()
+        layer = kernels(by_feature.dtype).SparseLayer(
+            by_feature, self.factors, size, self.kind == "cosine"
+        )
+        run_split(layer.measure_units, m, d / 2, n_jobs, multiple=128)
+        return layer
 
     def between(self, weights: Array, pairs: Array) -> Array:
         """The distance between the two rows of `weights` in each pair."""

@@ -134,19 +134,16 @@ class LiveSparseLayer(LiveLayer):
 
     def __init__(self, weights: Array, metric: Metric, low: Array, high: Array, row_size: float):
         self.dtype, self._like = np.dtype(np.float64), weights
-        largest = max(float(weights.max()), -float(weights.min()), high.max(), -low.min())
-        self.layer = kernels(self.dtype).SparseLayer(  # type: ignore[assignment]
-            contiguous(weights, self.dtype),
-            metric.factors,
-            largest * metric.factors.max(),
-            metric.kind == "cosine",
-        )
+        by_feature = contiguous(weights.T, self.dtype)
+        if np.may_share_memory(by_feature, weights):
+            by_feature = by_feature.copy()
+        self.layer = metric.sparse_layer(by_feature, max(high.max(), -low.min()), 1)  # type: ignore[assignment]
         self.step_cost = len(weights) * (10 + row_size)
         self.n_threads, self._steps_alone, self._penalty = 1, 0, 0
 
 
 def live_layer(weights: Array, metric: Metric, rows: Rows, low: Array, high: Array) -> LiveLayer:
-    if isinstance(rows, SparseRows) and metric.kind in ("euclidean", "cosine"):
+    if isinstance(rows, SparseRows) and metric.serves_sparse_rows:
         return LiveSparseLayer(weights, metric, low, high, rows.table.row_size)
     live = LiveLayer(weights, metric, low, high, rows.n_jobs)
     live.layer.meets_gaps = rows.has_gaps

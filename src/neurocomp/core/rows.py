@@ -32,12 +32,29 @@ def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
     return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
 
 
-def contiguous(table: Table, dtype: np.dtype[Any]) -> Array:
+def _is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
+    """Whether each column is contiguous, as in a data frame."""
+    if isinstance(table, SparseTable) or table.dtype != dtype:
+        return False
+    return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and table.shape[1] > 1)
+
+
+def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Array:
     """The table as the dense kernels read it, without a copy if it is so already."""
     if is_contiguous(table, dtype):
         return cast("Array", table)
-    with np.errstate(over="ignore"):
-        return np.array(table, dtype, order="C")
+    out = np.empty(table.shape, dtype)
+    by_column = _is_by_column(table, dtype)
+
+    def convert(start: int, stop: int) -> None:
+        if by_column and stop - start > 1:
+            kernels(dtype).transpose(cast("Array", table)[start:stop].T, out[start:stop])
+        else:
+            with np.errstate(over="ignore"):
+                out[start:stop] = table[start:stop]
+
+    run_split(convert, len(out), 3 * out.shape[1], n_jobs, multiple=16)
+    return out
 
 
 @lru_cache(maxsize=8)
@@ -112,15 +129,7 @@ class Rows:
             source = self.table[start:stop]
         else:
             source = self.pick(np.arange(start, min(stop, len(self))))
-        if self.is_sparse or is_contiguous(source, self.dtype):
-            return source
-        block = np.empty(source.shape, self.dtype)
-
-        def convert(start: int, stop: int) -> None:
-            block[start:stop] = source[start:stop]
-
-        run_split(convert, len(block), 3 * self.n_features, self.n_jobs)
-        return block
+        return source if self.is_sparse else contiguous(source, self.dtype, self.n_jobs)
 
     def blocks(self) -> Iterator[tuple[Any, Array | None]]:
         """The rows and their weights, in blocks whose edges depend only on the table's shape."""

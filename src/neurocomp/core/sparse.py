@@ -63,14 +63,3 @@ class SparseTable:
             np.ascontiguousarray(matrix.indices, np.int32),
             np.ascontiguousarray(matrix.indptr, np.intp),
         )
-
-    def directions(self, factors: Array) -> SparseTable:
-        """The scaled rows at length 1."""
-        values, columns, starts = self.arrays()
-        counts = np.diff(starts)
-        firsts, counts = starts[:-1][counts > 0], counts[counts > 0]
-        values = values * factors[columns]
-        with np.errstate(invalid="ignore"):  # infinity becomes NaN, which the search refuses
-            values /= np.maximum(np.maximum.reduceat(np.abs(values), firsts), 1e-300).repeat(counts)
-            values /= np.sqrt(np.maximum(np.add.reduceat(values**2, firsts), 1e-300)).repeat(counts)
-        return SparseTable(type(self.matrix)((values, columns, starts), self.shape))

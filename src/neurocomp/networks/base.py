@@ -60,9 +60,11 @@ class Network(BaseEstimator):
         if not reset:
             check_is_fitted(self)
         _check_columns(X, fitted.get("feature_names_in_"))
-        table = as_any_table(X) if self._takes_sparse else as_table(X)
-        validate_data(self, X if hasattr(X, "shape") else table, reset=reset, skip_check_array=True)
-        return table
+        checked = as_any_table(X) if self._takes_sparse else as_table(X)
+        validate_data(
+            self, X if hasattr(X, "shape") else checked, reset=reset, skip_check_array=True
+        )
+        return checked
 
     def _rows(self, X: Any, sample_weight: Any, reset: bool) -> Rows:
         check_jobs(self.n_jobs)

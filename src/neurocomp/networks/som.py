@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import analysis
 from neurocomp._ext import kernels
-from neurocomp.core import online, start
+from neurocomp.core import batch, online, start
 from neurocomp.core.checks import Array, check_size
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape, check_shape
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
+from neurocomp.core.sparse import is_sparse
 from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule
 from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
 
@@ -153,8 +154,11 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
         radius, shares = self._cooperation()
 
-        def cooperate(weights: Array, sums: Array, progress: float) -> Array:
+        def cooperate(weights: Array, sums: Any, progress: float) -> Any:
             h = shares(radius(np.array([progress], float)))[0]
+            if is_sparse(sums) and h.min() >= 0 and len(weights) ** 2 < 2 * weights.size:
+                return batch.Shared(self.lattice_.table.spelt_out(h), sums)
+            sums = batch.dense(sums)
             shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
             if h.min() < 0:
                 # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
