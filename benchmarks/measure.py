@@ -12,7 +12,7 @@ import numpy as np
 
 def best_time(job: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
     """The shortest of as many runs as fit the budget, at least two, and the last result."""
-    time.sleep(0.15)  # the last job's idle BLAS and OpenMP threads spin for a moment
+    time.sleep(0.12)  # the last job's idle BLAS and OpenMP threads spin for a moment
     times: list[float] = []
     while sum(times) < budget or (len(times) < 2 and sum(times) < 5 * budget):
         start = time.perf_counter()

@@ -28,6 +28,8 @@ cdef class SparseRows:
             column, value = self.columns[i], self.values[i]
             if factors != NULL:
                 value = value * factors[column] * factors[column]
+            for t in range(n_packs * REAL_BITS // 64):  # the next strip
+                prefetch(<const char*>(matrix + column * width + 8 * n_packs) + 64 * t)
             for t in range(n_packs):
                 totals[t] = vd_fma(
                     vd_all(value), load_doubles(matrix + column * width + 8 * t, n), totals[t]
@@ -131,6 +133,7 @@ cdef class SparseLayer:
         with nogil:
             for f in range(self.n_features):
                 for unit in range(start, stop, 8):
+                    prefetch(&self.by_feature[f, unit] + 8 * self.n_units)
                     w = load_doubles(&self.by_feature[f, unit], stop - unit)
                     w = vd_mul(w, vd_all(self.factors[f]))
                     add_to(self.lengths + unit, w, w)
