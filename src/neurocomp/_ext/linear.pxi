@@ -50,36 +50,49 @@ cdef inline void combine_strip(
 
 cdef void combine(
     const real** rows, const int32_t* columns, Py_ssize_t count, const real* b, Py_ssize_t width,
-    real* out, Py_ssize_t n_rows,
+    real* out, Py_ssize_t n_rows, Py_ssize_t start, Py_ssize_t stop,
 ) noexcept nogil:
-    """out[r] = sum over the listed columns c of rows[r][c] * b[c], for r below n_rows."""
-    cdef Py_ssize_t f, whole = width // LANES * LANES
-    for f from 0 <= f < whole by LANES:
-        combine_strip(rows, columns, count, b + f, width, out + f, n_rows, LANES)
-    if whole < width:
-        combine_strip(
-            rows, columns, count, b + whole, width, out + whole, n_rows, <int>(width - whole)
-        )
+    """out[r, start:stop] = sum over the listed c of rows[r][c] * b[c, start:stop], r < n_rows."""
+    while start + LANES <= stop:
+        combine_strip(rows, columns, count, b + start, width, out + start, n_rows, LANES)
+        start += LANES
+    if start < stop:
+        combine_strip(rows, columns, count, b + start, width, out + start, n_rows, stop - start)
 
 
 def multiply(
     const real[:, :, ::view.contiguous] a, const real[:, :, ::1] b, real[:, :, ::1] out,
-    Py_ssize_t start, Py_ssize_t stop,
+    Py_ssize_t panel, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """out[i] = a[i % len(a)] @ b[i], for the rows from `start` to `stop` of the stacked result."""
+    """out[i] = a[i % len(a)] @ b[i], in the panels from `start` to `stop`.
+
+    A panel is `panel` columns of one matrix of the stack, few enough to stay in the cache.
+    """
+    cdef Py_ssize_t height = a.shape[1], depth = a.shape[2], width = b.shape[2]
+    cdef Py_ssize_t at, i, left, right, row, r, n, count, n_panels = (width + panel - 1) // panel
     cdef Arena arena = Arena()
-    cdef int32_t* columns = <int32_t*>arena.take(a.shape[2], sizeof(int32_t))
+    cdef int32_t* columns = <int32_t*>arena.take(depth, sizeof(int32_t))
     cdef const real* rows[ROWS]
-    cdef Py_ssize_t i, row, r, n, count, height = a.shape[1]
     with nogil:
-        while start < stop:
-            i, row = start // height, start % height
-            n = min(ROWS, height - row, stop - start)
-            for r in range(ROWS):
-                rows[r] = &a[i % a.shape[0], row + min(r, n - 1), 0]
-            count = list_columns(rows, 0, a.shape[2], columns)
-            combine(rows, columns, count, &b[i, 0, 0], b.shape[2], &out[i, row, 0], n)
-            start += n
+        for at in range(start, stop):
+            i, left = at // n_panels, at % n_panels * panel
+            right, count = min(left + panel, width), 0
+            for r in range(depth):
+                columns[count] = <int32_t>r
+                count += any_not_zero(&b[i, r, left], right - left)
+            for row from 0 <= row < height by ROWS:
+                n = min(ROWS, height - row)
+                for r in range(ROWS):
+                    rows[r] = &a[i % a.shape[0], row + min(r, n - 1), 0]
+                combine(rows, columns, count, &b[i, 0, 0], width, &out[i, row, 0], n, left, right)
+
+
+cdef inline bint any_not_zero(const real* x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t f
+    for f from 0 <= f < n by LANES:
+        if vr_at_most(vr_abs(load_part(x + f, n - f)), vr_all(0)) != (1 << LANES) - 1:
+            return True
+    return False
 
 
 def transpose(const real[:, ::view.contiguous] source, real[:, ::view.contiguous] out):

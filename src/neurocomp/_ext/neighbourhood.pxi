@@ -131,7 +131,8 @@ cdef class Neighbourhood:
                         rows, line * self.length, (line + 1) * self.length, columns + count
                     )
                 combine(
-                    rows, columns, count, &sums[0, 0], sums.shape[1], &out[first, 0], stop - first
+                    rows, columns, count, &sums[0, 0], sums.shape[1], &out[first, 0], stop - first,
+                    0, sums.shape[1],
                 )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,9 +19,10 @@ def multiply(a: Array, b: Array, n_jobs: int | None = 1) -> Array:
         return multiply(a[None], b[None], n_jobs)[0]
     b = np.ascontiguousarray(b)
     out = np.empty((len(b), a.shape[1], b.shape[2]), b.dtype)
-    kernel = kernels(b.dtype).multiply
-    cost = b.shape[1] * (8 + b.shape[2]) * b.itemsize / 100
-    run_split(lambda *piece: kernel(a, b, out, *piece), len(b) * a.shape[1], cost, n_jobs, 8)
+    panel = 16 * max(1, min(16, 2000 // b.shape[1]))
+    n_panels = -(-b.shape[2] // panel)
+    cost = out[0].nbytes * b.shape[1] / 100 / n_panels
+    run_split(partial(kernels(b.dtype).multiply, a, b, out, panel), len(b) * n_panels, cost, n_jobs)
     return out
 
 

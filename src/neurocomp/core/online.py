@@ -62,9 +62,12 @@ def present(
             raise diverged()
         epochs = np.arange(start // n_rows, (stop - 1) // n_rows + 1)
         edges = np.maximum(epochs * n_rows - start, 0)
-        weights = np.ones(stop - start) if weights is None else weights
-        errors[epochs] += np.add.reduceat(block.distances * weights, edges)
-        masses[epochs] += np.add.reduceat(weights, edges)
+        if weights is None:
+            errors[epochs] += np.add.reduceat(block.distances, edges)
+            masses[epochs] += np.diff(edges, append=stop - start)
+        else:
+            errors[epochs] += np.add.reduceat(block.distances * weights, edges)
+            masses[epochs] += np.add.reduceat(weights, edges)
         report(stop - start)
     return errors / masses
 

@@ -82,9 +82,12 @@ class Indexes:
             work = self.index(plan).search(sample, units, None, prune)[1]
             return plan._replace(cost=work / len(sample))
 
+        def tiling(dimensions: int) -> float:
+            return m * (400 + 10 * dimensions) / n_rows
+
         best, left_before = self.brute_force, 1.0
         for most in () if self.gaps else DIMENSIONS:
-            building = (1_000_000 + 300 * m + (m + 1500) * d * most / 12) / n_rows
+            building = (1_000_000 + (m + 1500) * d * most / 12) / n_rows + tiling(most)
             if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
                 break
             left = np.maximum(self.axes(most)[1][:most], 1e-6)

@@ -9,7 +9,8 @@ from neurocomp.registry.hooks import Neighbourhood, hookimpl
 
 
 def gaussian(distance: Array, radius: Array) -> Array:
-    return np.exp(np.square(distance / radius) / -2)
+    exponents = np.square(distance) * (-0.5 / np.square(radius))
+    return np.exp(np.maximum(exponents, -600))  # NumPy's exp is slow where it underflows
 
 
 def bubble(distance: Array, radius: Array) -> Array:
