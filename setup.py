@@ -23,9 +23,10 @@ def extension(name, source, flags=(), macros=()):
     return Extension(
         f"neurocomp._ext.{name}",
         [str(source)],
-        include_dirs=[str(SOURCE)],
-        depends=[str(header) for header in SOURCE.glob("*.h")],
-        define_macros=list(macros),
+        include_dirs=[str(SOURCE), str(SOURCE.parent / "include")],
+        depends=[str(header) for header in SOURCE.parent.rglob("*.h")],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), *macros],
+        py_limited_api=True,
         extra_compile_args=[*COMMON_FLAGS, *flags],
         libraries=[] if MSVC else ["m"],
     )
@@ -48,15 +49,16 @@ setup(
             *(kernels(name, bits) for name in INSTRUCTION_SETS for bits in (32, 64)),
         ],
         build_dir="build/c",
-        include_path=[str(SOURCE)],
+        include_path=[str(SOURCE), "src"],
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
+            "binding": False,
             "boundscheck": False,
             "cdivision": True,
             "initializedcheck": False,
             "wraparound": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -126,6 +126,8 @@ def test_every_plan_gives_the_same_exact_answer(case, dtype):
         for other_units, other_found in answers:
             assert_array_equal(other_units, units)
             assert_array_equal(other_found, found)
+        book = nc.Codebook(W, scale=scale)
+        assert [book.winner(x) for x in X[:40]] == list(units[:40, 0])
         # NumPy adds in another order, so only sums that are exact must tie in the same way.
         assert_allclose(found, np.sort(truth, axis=1)[:, :k], rtol=1e-14)
         assert_allclose(found, np.take_along_axis(truth, units, 1), rtol=1e-14)

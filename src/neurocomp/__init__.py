@@ -1,5 +1,6 @@
 """Fast, exact self-organizing and competitive neural networks."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.live import LiveMap
     from neurocomp.networks.som import SOM
     from neurocomp.registry import hookimpl, register, unregister
 
@@ -20,8 +22,10 @@ __all__ = [
     "Codebook",
     "DivergenceError",
     "Lattice",
+    "LiveMap",
     "ModelFileError",
     "PluginError",
+    "get_include",
     "hookimpl",
     "instruction_set",
     "load",
@@ -39,10 +43,11 @@ _MODULES = {
     "errors": ["DivergenceError", "ModelFileError", "PluginError"],
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
+    "networks.live": ["LiveMap"],
     "networks.som": ["SOM"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["analysis", "plot", "registry"]
+_SUBPACKAGES = ["io", "analysis", "plot", "registry"]
 
 if not TYPE_CHECKING:
 
@@ -54,6 +59,11 @@ if not TYPE_CHECKING:
                 globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def get_include() -> str:
+    """The folder that holds neurocomp.h."""
+    return os.path.join(os.path.dirname(__file__), "include")
 
 
 def __dir__() -> list[str]:

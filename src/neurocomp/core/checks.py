@@ -49,6 +49,22 @@ def as_table(values: Any, name: str = "X") -> Array:
     return table
 
 
+def as_row(values: Any, n_features: int) -> Array:
+    row = as_numbers(values, "x")
+    if row.shape != (n_features,):
+        raise ValueError(f"x must be one row of {n_features} features, not shape {row.shape}.")
+    return np.array(row, float_type(row.dtype))
+
+
+def check_out(out: Any, shape: tuple[int, ...], dtype: type) -> Array:
+    fits = isinstance(out, np.ndarray) and out.shape == shape and out.dtype == dtype
+    if not (fits and out.flags.carray):
+        raise ValueError(
+            f"out must be a writable, contiguous {np.dtype(dtype)} array of shape {shape}."
+        )
+    return out
+
+
 def as_any_table(values: Any, name: str = "X") -> Table:
     """As `as_table`, but a sparse matrix stays sparse."""
     if isinstance(values, SparseTable):

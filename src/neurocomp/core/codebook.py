@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -13,9 +15,10 @@ from neurocomp.core.checks import (
     Array,
     Table,
     as_any_table,
-    as_numbers,
+    as_row,
     as_table,
     check_count,
+    check_out,
     check_size,
     float_type,
     frozen,
@@ -42,6 +45,8 @@ class Codebook:
         The Minkowski power, at least 1.
     scale : array of shape (n_features,), optional
         Rows and prototypes are divided by this before they are compared.
+    labels : array of shape (n_units,), optional
+        What each unit stands for, such as its class.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class Codebook:
         *,
         p: float = 2,
         scale: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
     ) -> None:
         table = as_table(weights, "weights")
         check_size(*table.shape)
@@ -59,6 +65,9 @@ class Codebook:
         if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
             refuse_values(table, "weights")
         self._search = Search(table, Metric(metric, p, scale, table.shape[1]))
+        self._labels = None if labels is None else frozen(np.array(labels))
+        if self._labels is not None and self._labels.shape != (len(table),):
+            raise ValueError(f"labels must have shape ({len(table)},), not {self._labels.shape}.")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Codebook:
@@ -85,6 +94,10 @@ class Codebook:
         return self._search.metric.scale
 
     @property
+    def labels(self) -> Array | None:
+        return self._labels
+
+    @property
     def n_units(self) -> int:
         return self.weights.shape[0]
 
@@ -93,22 +106,56 @@ class Codebook:
         return self.weights.shape[1]
 
     def winner(self, x: ArrayLike) -> int:
-        """The unit nearest to one row."""
-        row = as_numbers(x, "x")
-        if row.ndim != 1:
-            raise ValueError(f"x must be one row, not shape {row.shape}; `winners` takes a table.")
-        return int(self.winners(row[None])[0])
+        """The unit nearest to one row. Quickest for a contiguous float32 or float64 array."""
+        if (unit := self._winner(x)) >= 0:
+            return unit
+        row = as_row(x, self.n_features)
+        return unit if (unit := self._winner(row)) >= 0 else int(self.winners(row[None])[0])
 
-    def winners(self, X: ArrayLike, *, n_jobs: int | None = None, allow_nan: bool = True) -> Array:
+    @cached_property
+    def _winner(self) -> Callable[[Any], int]:
+        return self._search.port.winner
+
+    def winners(
+        self,
+        X: ArrayLike,
+        *,
+        out: Array | None = None,
+        n_jobs: int | None = None,
+        allow_nan: bool = True,
+    ) -> Array:
         """The unit nearest to each row. Ties go to the lowest index."""
-        return self._search.winners(self._table(X), n_jobs, allow_nan)
+        table = self._table(X)
+        if out is None:
+            return self._search.winners(table, n_jobs, allow_nan)
+        units = check_out(out, (len(table),), np.intp)
+        self._search.fill(table, units[:, None], None, n_jobs, allow_nan)
+        return out
 
     def nearest(
-        self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None, allow_nan: bool = True
+        self,
+        X: ArrayLike,
+        k: int = 1,
+        *,
+        out: tuple[Array, Array] | None = None,
+        n_jobs: int | None = None,
+        allow_nan: bool = True,
     ) -> tuple[Array, Array]:
         """Each row's `k` nearest units and their distances, both (n_rows, k), nearest first."""
-        k = check_count(k, "k", most=self.n_units)
-        return self._search.nearest(self._table(X), k, n_jobs, allow_nan)
+        table, k = self._table(X), check_count(k, "k", most=self.n_units)
+        if out is None:
+            return self._search.nearest(table, k, n_jobs, allow_nan)
+        units, distances = out
+        check_out(units, (len(table), k), np.intp)
+        check_out(distances, (len(table), k), np.float64)
+        if np.may_share_memory(units, distances):
+            raise ValueError("The two arrays in out overlap.")
+        self._search.fill(table, units, distances, n_jobs, allow_nan)
+        return units, distances
+
+    def capsule(self) -> Any:
+        """The handle for neurocomp.h."""
+        return self._search.port.capsule()
 
     def between(self, pairs: ArrayLike) -> Array:
         """The distance between the two units of each pair, given in shape (n_pairs, 2)."""
@@ -128,7 +175,7 @@ class Codebook:
         return table
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"weights": self.weights, "metric": self.metric, "p": self.p, "scale": self.scale}
+        return {name: getattr(self, name) for name in ("weights", "metric", "p", "scale", "labels")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Codebook.__init__(self, **state)

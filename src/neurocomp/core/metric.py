@@ -38,6 +38,11 @@ class Metric:
         spread = 0 if self.is_angular else ((high - low) * self.factors).max()
         return float(spread or (np.maximum(high, -low) * self.factors).max() or 1)
 
+    def suits_float32(self, size: float) -> bool:
+        """Whether float32's range holds every square for values of this size."""
+        magnitudes = np.append(self.factors / size, 1 / size)
+        return bool(np.all((magnitudes > 1e-30) & (magnitudes < 1e30)))
+
     def layer(self, weights: Array, size: float) -> Layer:
         code = METRICS.index(self.kind)
         return kernels(weights.dtype).Layer(weights, self.factors, code, self.p, size)

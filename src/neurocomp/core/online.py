@@ -93,11 +93,8 @@ class LiveLayer:
     ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
-        # float32 serves where its range holds every square, and its sums do not cancel.
-        magnitudes = np.append(metric.factors / size, 1 / size)
-        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev") and bool(
-            np.all((magnitudes > 1e-30) & (magnitudes < 1e30))
-        )
+        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev")  # no cancelling
+        narrow = narrow and metric.suits_float32(size)
         self.dtype = weights.dtype if narrow else np.dtype(np.float64)
         self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
         slowness = 100 if metric.kind == "minkowski" else 1

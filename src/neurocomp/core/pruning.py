@@ -102,10 +102,7 @@ class Indexes:
             best = min(best, trial(dimensions, False))
             if m >= FEWEST_TILED_UNITS:
                 best = min(best, trial(dimensions, True))
-        if (
-            m >= FEWEST_TILED_UNITS
-            and (d <= 128 or self.gaps)
-            and best.cost > self.brute_force.cost / 4
-        ):
+        may_pay = best.cost > self.brute_force.cost / 4 + 1.5 * tiling(d)
+        if m >= FEWEST_TILED_UNITS and (d <= 128 or self.gaps) and may_pay:
             best = min(best, trial(0, True))
         return best
