@@ -16,7 +16,10 @@ test-instruction-sets: .venv/built
 	for simd in $$sets; do echo "$$simd"; NEUROCOMP_SIMD=$$simd $(BIN)/pytest $(KERNEL_TESTS); done
 
 test-wheel: .venv/installed
-	.ci/try-wheel
+	rm -rf dist
+	$(BIN)/python -m build >build.log 2>&1 || { cat build.log; exit 1; }
+	rm build.log
+	wheels/try dist/*.whl $(BIN)/python
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -35,7 +38,7 @@ clean:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@ .venv/built
 
-.venv/built: .venv/installed setup.py $(wildcard $(addprefix src/neurocomp/_ext/*.,h pxi pyx))
+.venv/built: .venv/installed setup.py $(wildcard $(addprefix src/neurocomp/*/*.,h pxi pyx))
 	if [ -n "$(filter-out $<,$?)" ]; then $(BIN)/python setup.py --quiet build_ext --inplace; fi
 	touch $@
 

@@ -47,7 +47,7 @@ _MODULES = {
     "networks.som": ["SOM"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["io", "analysis", "plot", "registry"]
+_SUBPACKAGES = ["testing", "io", "analysis", "plot", "registry"]
 
 if not TYPE_CHECKING:
 
