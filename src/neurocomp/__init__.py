@@ -12,15 +12,22 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.gas import NeuralGas
+    from neurocomp.networks.growing_gas import GrowingNeuralGas
+    from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.som import SOM
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
     "SOM",
+    "AdaptiveVQ",
     "Codebook",
+    "CompetitiveLearning",
     "DivergenceError",
+    "GrowingNeuralGas",
     "Lattice",
     "ModelFileError",
+    "NeuralGas",
     "PluginError",
     "hookimpl",
     "instruction_set",
@@ -40,6 +47,9 @@ _MODULES = {
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
     "networks.som": ["SOM"],
+    "networks.quantization": ["CompetitiveLearning", "AdaptiveVQ"],
+    "networks.gas": ["NeuralGas"],
+    "networks.growing_gas": ["GrowingNeuralGas"],
     "registry": ["hookimpl", "register", "unregister"],
 }
 _SUBPACKAGES = ["analysis", "plot", "registry"]

@@ -58,7 +58,7 @@ cdef class Layer:
     cdef bint plain  # the factors are all 1
     cdef real* factors
     cdef real* tiles  # (n_tiles, n_features, LANES)
-    cdef real* keys
+    cdef real* keys  # room for two sweeps', so that a team can read one while it writes the next
 
     def __init__(
         self, const real[:, ::1] weights, const double[::1] factors, Metric metric, double power,
@@ -71,7 +71,7 @@ cdef class Layer:
         self.gain = 1 if 1e-6 < size < 1e6 else gain_for(size)
         self.factors = <real*>self.arena.take(d, sizeof(real))
         self.tiles = <real*>self.arena.take(self.n_tiles * d, sizeof(vr))
-        self.keys = <real*>self.arena.take(self.n_tiles, sizeof(vr))
+        self.keys = <real*>self.arena.take(2 * self.n_tiles, sizeof(vr))
         self.plain = True
         for f in range(d):
             self.factors[f] = <real>(factors[f] * self.gain)
@@ -237,6 +237,27 @@ cdef class Layer:
         if self.metric == DOT:
             return key / self.gain / self.gain
         return key if self.metric == TANIMOTO else key / self.gain
+
+    cdef inline double to_distortions(self, const Sweep* sweep) noexcept nogil:
+        """Make the keys proportional to the squared Euclidean distance, to 1 - cosine, or to the
+        distance in another metric. Returns the square root of the factor."""
+        cdef Py_ssize_t i
+        cdef double key, length = 0
+        if self.metric == EUCLIDEAN:
+            return self.gain
+        if self.metric != COSINE and self.metric != DOT:
+            return 1 if self.metric == TANIMOTO else sqrt(self.gain)
+        for i in range(self.n_features):
+            length += (<double>sweep.x[i] * self.factors[i]) ** 2
+        length = 1 / sqrt(length) if length else 0
+        for i in range(sweep.first * LANES, min(sweep.stop * LANES, self.n_units)):
+            key = sweep.keys[i]
+            if self.metric == DOT:
+                key /= self.gain
+            else:
+                key = -sqrt(-key) if key < 0 else sqrt(key)
+            sweep.keys[i] = <real>max(0, 1 + key * length)
+        return 1
 
     cdef Entry closest_direction(self, const Sweep* sweep, Member* me, Entry best) noexcept nogil:
         """Dot products cancel at small angles, so measure any close calls by differences."""

@@ -30,6 +30,10 @@ class Block(NamedTuple):
     weights: Array | None
     distances: Array  # for the rule to fill in: from each row to its winner
 
+    @property
+    def steps(self) -> Array:
+        return np.arange(self.first_step, self.first_step + len(self.rows))
+
 
 def present(
     rows: Rows,
@@ -79,10 +83,19 @@ def weighted_rates(rates: Array, weights: Array | None) -> Array:
 
 
 class LiveLayer:
-    """Weights as the online kernels hold them, for rows between `low` and `high`."""
+    """Weights as the online kernels hold them, for rows between `low` and `high`.
+
+    A rule that `compares_keys` of units other than the winner needs float64 for small angles.
+    """
 
     def __init__(
-        self, weights: Array, metric: Metric, low: Array, high: Array, n_jobs: int | None
+        self,
+        weights: Array,
+        metric: Metric,
+        low: Array,
+        high: Array,
+        n_jobs: int | None,
+        compares_keys: bool = False,
     ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
@@ -91,11 +104,12 @@ class LiveLayer:
         narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev") and bool(
             np.all((magnitudes > 1e-30) & (magnitudes < 1e30))
         )
+        narrow &= not (compares_keys and metric.is_angular)
         self.dtype = weights.dtype if narrow else np.dtype(np.float64)
         self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
         slowness = 100 if metric.kind == "minkowski" else 1
         self.step_cost = 100 + slowness * weights.size * self.dtype.itemsize / 32
-        self._like = weights
+        self._like, self.n_units = weights, len(weights)
         self.n_threads = int(min(8, self.step_cost // MEMBER_COST, len(weights) // 32)) or 1
         if self.n_threads > 1:
             self.n_threads = min(self.n_threads, team_size(n_jobs))

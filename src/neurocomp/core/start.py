@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from neurocomp.core.checks import Array, as_numbers
+from neurocomp._ext import kernels
+from neurocomp.core.checks import MOST_UNITS, Array, as_numbers
 from neurocomp.core.linear import principal_axes
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import Rows
+from neurocomp.core.online import LiveLayer
+from neurocomp.core.rows import Rows, contiguous
+
+SEEDING_VALUES = 1 << 22  # k-means++ chooses among a sample of a table larger than this,
+SEEDING_WORK = 1 << 27  # or one whose values times the units are more than this
 
 
 def data_axes(rows: Rows, metric: Metric) -> tuple[Array, Array]:
@@ -34,6 +39,24 @@ def from_rows(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:
     """Rows drawn by their weights, none twice unless there are too few."""
     chances = None if rows.weights is None else rows.weights / rows.weights.sum()
     return rows.take(rng.choice(len(rows), n_units, replace=n_units > len(rows), p=chances))
+
+
+def spread_apart(rows: Rows, n_units: int, metric: Metric, rng: np.random.Generator) -> Array:
+    """Greedy k-means++: each unit is the best of a few rows drawn by their squared distance."""
+    affordable = min(SEEDING_VALUES, SEEDING_WORK // n_units) // rows.n_features
+    sample, weights = rows.sample(min(MOST_UNITS, max(10 * n_units, 1000, affordable)))
+    points, scale = sample, metric.scale
+    if metric.kind in ("cosine", "dot"):
+        points, scale = metric.directions(sample, rows.n_features)[0], None
+    low, high = (rows.low, rows.high) if points is sample else (points[0], points[0])
+    # With the rows in the place of units, one sweep measures a candidate against them all.
+    live = LiveLayer(points, Metric("euclidean", 2, scale, rows.n_features), low, high, 1)
+    masses = np.ones(len(points)) if weights is None else weights / weights.max()
+    seeding = kernels(live.dtype).Seeding(
+        live.layer, contiguous(points, live.dtype), contiguous(masses, live.dtype)
+    )
+    draws = rng.random((n_units, 2 + int(np.log(n_units))))
+    return sample[[seeding.add(draws[0, :1]), *map(seeding.add, draws[1:])]]
 
 
 def at_random(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:

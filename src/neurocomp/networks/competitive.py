@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from neurocomp.core import batch, online, start
 from neurocomp.core.checks import (
     Array,
+    as_numbers,
     check_choice,
     check_count,
     check_size,
@@ -43,6 +44,12 @@ class CompetitiveNetwork(PrototypeNetwork):
     shuffle: bool
 
     _default_batch_epochs = 60
+    _has_annealing = True  # otherwise a batch epoch that moves nothing ends training
+
+    @property
+    def _compares_keys(self) -> bool:
+        """Whether the online rule looks at more units than the winner."""
+        return False
 
     def _first_weights(self, rows: Rows, metric: Metric) -> Array:
         raise NotImplementedError
@@ -69,11 +76,15 @@ class CompetitiveNetwork(PrototypeNetwork):
             rows = self._rows(X, sample_weight, reset=True)
             self._begin(rows, is_stream=False)
             total = self._total_steps()
-            stride = len(rows) * (1 if callback else max(1, STEPS_AT_ONCE // len(rows)))
+            settles = self._is_batch() and not self._has_annealing
+            stride = len(rows) * (1 if callback or settles else max(1, STEPS_AT_ONCE // len(rows)))
             with self._progress(total) as report:
                 while self.n_steps_seen_ < total:
+                    before = self.weights_
                     self._train(rows, min(stride, total - self.n_steps_seen_), report)
                     if callback and callback(self) in (True, np.True_):
+                        break
+                    if settles and np.array_equal(before, self.weights_):
                         break
         return self
 
@@ -98,7 +109,20 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def predict(self, X: ArrayLike) -> Array:
         """Each row's winning unit."""
+        return self.encode(X)
+
+    def encode(self, X: ArrayLike) -> Array:
+        """Each row's code: the number of its winning unit."""
         return self._ask(Codebook.winners, X)
+
+    def decode(self, codes: ArrayLike) -> Array:
+        """The prototype that each code stands for."""
+        weights, units = self.weights_, as_numbers(codes, "codes")
+        if units.size and not (
+            units.dtype.kind in "iu" and 0 <= units.min() <= units.max() < len(weights)
+        ):
+            raise ValueError(f"codes must be whole numbers from 0 to {len(weights) - 1}.")
+        return weights.take(units.astype(np.intp, copy=False), axis=0)
 
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
         return self.fit(X, **fit_options).predict(X)
@@ -119,7 +143,7 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
         """How many rows, or how much weight, each unit wins."""
-        units = self.predict(X)
+        units = self.encode(X)
         return np.bincount(units, check_weights(sample_weight, len(units)), self.codebook_.n_units)
 
     def _check_state(self) -> None:
@@ -176,8 +200,12 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def _adopt(self, weights: Array, metric: Metric) -> None:
         self.codebook_ = Codebook(
-            _constrained(weights, metric), metric.name, p=metric.p, scale=metric.scale
+            self._constrained(weights, metric), metric.name, p=metric.p, scale=metric.scale
         )
+
+    def _constrained(self, weights: Array, metric: Metric) -> Array:
+        """Under the dot product units have length 1, or the longest would win every row."""
+        return normalized(weights, metric) if metric.kind == "dot" else weights
 
     def _is_batch(self) -> bool:
         return check_choice(self.algorithm, "algorithm", ("batch", "online")) == "batch"
@@ -193,8 +221,11 @@ class CompetitiveNetwork(PrototypeNetwork):
         if self.n_steps is not None:
             return check_count(self.n_steps, "n_steps", 0)
         if n_epochs is None:
-            n_epochs = max(10, -(-max(10_000, 100 * self.codebook_.n_units) // self.epoch_length_))
+            n_epochs = max(10, -(-self._fewest_default_steps() // self.epoch_length_))
         return self.epoch_length_ * n_epochs
+
+    def _fewest_default_steps(self) -> int:
+        return max(10_000, 100 * self.codebook_.n_units)
 
     def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
         metric = self._metric()
@@ -214,20 +245,27 @@ class CompetitiveNetwork(PrototypeNetwork):
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
         for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, len(rows)):
-            sums, error = batch.sum_by_winner(rows, Search(weights, metric), report)
+            progress = min(1, step / last_epoch)
+            sums, error = self._sum_rows(rows, Search(weights, metric), progress, report)
             if self.unit_sums_ is not None and len(rows) < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
                 sums += self.unit_sums_ * (1 - len(rows) / self.epoch_length_)
             self.unit_sums_ = sums
-            shared = cooperate(weights, sums, min(1, step / last_epoch))
-            weights = _constrained(batch.means(shared, weights, *self.data_range_), metric)
+            shared = cooperate(weights, sums, progress)
+            weights = self._constrained(batch.means(shared, weights, *self.data_range_), metric)
             errors.append(error)
         return weights, errors
+
+    def _sum_rows(
+        self, rows: Rows, search: Search, progress: float, report: Report
+    ) -> tuple[Array, float]:
+        return batch.sum_by_winner(rows, search, report)
 
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        live = online.LiveLayer(self.weights_, metric, *self.data_range_, self.n_jobs)
+        weights, (low, high) = self._with_room_to_grow(n_steps), self.data_range_
+        live = online.LiveLayer(weights, metric, low, high, self.n_jobs, self._compares_keys)
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
         seed = self.seed_ if self.shuffle else None
         rule = self._online_rule(live)
@@ -235,13 +273,14 @@ class CompetitiveNetwork(PrototypeNetwork):
         self.unit_sums_ = None
         return live.weights(), errors
 
+    def _with_room_to_grow(self, n_steps: int) -> Array:
+        return self.weights_
+
     def _online_progress(self, steps: Array) -> Array:
         return np.minimum(steps / max(1, self._total_steps() - 1), 1)
 
 
-def _constrained(weights: Array, metric: Metric) -> Array:
-    """Under the dot product units have length 1, or the longest would win every row."""
-    if metric.kind != "dot":
-        return weights
+def normalized(weights: Array, metric: Metric) -> Array:
+    """The units at length 1 after scaling. A zero unit stays zero."""
     directions = metric.directions(weights, weights.shape[1])[0]
     return contiguous(directions / metric.factors, weights.dtype)

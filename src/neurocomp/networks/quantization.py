@@ -1,0 +1,358 @@
+"""Vector quantization: competitive learning, k-means and adaptive VQ."""
+
+from __future__ import annotations
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from neurocomp._ext import kernels
+from neurocomp.core import online, start
+from neurocomp.core.checks import (
+    LARGEST_VALUE,
+    Array,
+    as_numbers,
+    as_table,
+    check_choice,
+    check_count,
+    check_number,
+    check_size,
+    refuse_values,
+)
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows
+from neurocomp.networks.base import Report, is_learnt
+from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule, normalized
+from neurocomp.networks.prototypes import PrototypeNetwork
+from neurocomp.registry.checked import Decay
+
+CURES = ("none", "conscience", "frequency", "shut-off")
+
+
+class Quantizer(CompetitiveNetwork):
+    """A competitive network whose units have no lattice."""
+
+    n_units: int
+
+    def _first_weights(self, rows: Rows, metric: Metric) -> Array:
+        return self._start(rows, check_count(self.n_units, "n_units"), metric)
+
+    def _start(self, rows: Rows, n_units: int, metric: Metric) -> Array:
+        check_size(n_units, rows.n_features)
+        match self.init if isinstance(self.init, str) else None:
+            case "k-means++":
+                return start.spread_apart(rows, n_units, metric, np.random.default_rng(self.seed_))
+            case "first":
+                return rows.take(np.arange(n_units) % len(rows))
+        return self._plain_start(rows, (n_units,), ("k-means++", "first"))
+
+    def _batch_rule(self) -> BatchRule:
+        return lambda weights, sums, progress: sums
+
+    def _check_per_unit(self, *arrays: Array) -> None:
+        for array in arrays:
+            if array.shape != (self.codebook_.n_units,) or array.dtype != np.float64:
+                raise ValueError("its arrays do not fit together")
+
+    def _warn_of_online_options(self, **are_set: bool) -> None:
+        for option, is_set in are_set.items():
+            if is_set and self._is_batch():
+                message = f"Batch training ignores {option}; it is for algorithm='online'."
+                warnings.warn(message, UserWarning, stacklevel=4)
+
+
+class CompetitiveLearning(Quantizer):
+    """Winner-take-all learning of a codebook. Its batch form is k-means.
+
+    Parameters
+    ----------
+    n_units : int
+    algorithm : "online" or "batch"
+        Batch training ends early when an epoch moves no unit.
+    n_epochs, n_steps : int or None
+        Passes over the rows, or single presentations (online only).
+    learning_rate : (start, end), a constant, "1/wins" or None
+        None is (0.5, 0.005). "1/wins" keeps each unit at the mean of the rows that it has won.
+    schedule : str or function of (start, end, progress)
+    update : "move" or "add"
+        The winner's step is ``rate * (x - w)`` or ``rate * x``.
+    normalize : bool or None
+        Whether units keep length 1. None: only if `update` is "add" or `metric` is "dot", which
+        need it.
+    cure : None, "conscience", "frequency" or "shut-off"
+        Handicaps frequent winners in online training, so that no unit stays dead.
+    cure_rate : float or None
+        How fast `usage_` follows the wins. None is 0.02 / n_units for "shut-off", and a tenth of
+        that for "conscience".
+    cure_level : float or None
+        For "conscience", the handicap per unit of usage, in the units of a squared distance; None
+        is `n_units` times the data's variance. For "shut-off", the usage above which a unit sits
+        out; None is 1.5 / n_units.
+    metric, p, scale
+        As for `SOM`.
+    init : "k-means++", "sample", "first", "random" or an array of shape (n_units, n_features)
+    shuffle, random_state, n_jobs, verbose
+        As for `SOM`.
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features)
+    codebook_ : Codebook
+    wins_ : array of shape (n_units,)
+        The weight of rows that each unit has won: in all online steps, or in the last batch epoch.
+    dead_units_ : array
+        The units with no wins.
+    usage_ : array of shape (n_units,)
+        Each unit's recent share of the wins, as "conscience" and "shut-off" track it.
+    history_ : array
+        For each epoch, the mean distance from its rows to their nearest units.
+    n_steps_seen_ : int
+    """
+
+    _default_batch_epochs = 300
+    _has_annealing = False
+
+    def __init__(
+        self,
+        n_units: int = 8,
+        *,
+        algorithm: str = "online",
+        n_epochs: int | None = None,
+        n_steps: int | None = None,
+        learning_rate: float | tuple[float, float] | str | None = None,
+        schedule: Any = "exponential",
+        update: str = "move",
+        normalize: bool | None = None,
+        cure: str | None = None,
+        cure_rate: float | None = None,
+        cure_level: float | None = None,
+        metric: str = "euclidean",
+        p: float = 2,
+        scale: str | ArrayLike | None = None,
+        init: str | ArrayLike = "k-means++",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_units = n_units
+        self.algorithm = algorithm
+        self.n_epochs = n_epochs
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.update = update
+        self.normalize = normalize
+        self.cure = cure
+        self.cure_rate = cure_rate
+        self.cure_level = cure_level
+        self.metric = metric
+        self.p = p
+        self.scale = scale
+        self.init = init
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def dead_units_(self) -> Array:
+        check_is_fitted(self)
+        return np.flatnonzero(self.wins_ == 0)
+
+    def _begin(self, rows: Rows, is_stream: bool) -> None:
+        super()._begin(rows, is_stream)
+        self._warn_of_online_options(cure=self._cure() != "none", update=self.update != "move")
+        m = self.codebook_.n_units
+        self.wins_, self.usage_ = np.zeros(m), np.full(m, 1 / m)
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        self._check_per_unit(self.wins_, self.usage_)
+
+    def _cure(self) -> str:
+        return check_choice("none" if self.cure is None else self.cure, "cure", CURES)
+
+    @property
+    def _compares_keys(self) -> bool:
+        return self._cure() != "none"
+
+    def _normalizes(self, metric: Metric) -> bool:
+        adds = check_choice(self.update, "update", ("move", "add")) == "add"
+        if self.normalize not in (None, True, False):
+            raise ValueError(f"normalize must be True, False or None, not {self.normalize!r}.")
+        is_needed = adds or metric.kind == "dot"
+        if is_needed and self.normalize is not None and not self.normalize:
+            raise ValueError("update='add' and metric='dot' need normalize: leave it as None.")
+        return is_needed or bool(self.normalize)
+
+    def _constrained(self, weights: Array, metric: Metric) -> Array:
+        return normalized(weights, metric) if self._normalizes(metric) else weights
+
+    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
+        super()._train(rows, n_steps, report)
+        if self.unit_sums_ is not None:
+            self.wins_ = self.unit_sums_[:, -1].copy()
+
+    def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
+        """w += rate * (x - w), or w += rate * x, for the winner alone."""
+        span, rate = (0.5, 0.005) if self.learning_rate is None else self.learning_rate, None
+        if isinstance(span, str):
+            check_choice(span, "learning_rate", ("1/wins",))
+        else:
+            rate = Decay(self.schedule, span, "learning_rate", most=1)
+        self.wins_, self.usage_ = self.wins_.copy(), self.usage_.copy()
+        update = self._normalizes(self._metric()), self.update == "add"
+        contest = kernels(live.dtype).Contest(
+            live.layer, self.wins_, self.usage_, *self._cure_settings(), *update
+        )
+
+        def learn(block: online.Block) -> bool:
+            rates = rate(self._online_progress(block.steps)) if rate else None
+            train = partial(contest.train, block.rows, rates, block.weights, block.distances)
+            return live.run_in_team(train, len(block.rows))
+
+        return learn
+
+    def _cure_settings(self) -> tuple[int, float, float]:
+        cure, m = self._cure(), self.codebook_.n_units
+        rate, level = 0.02 / m, 1.5 / m
+        if cure == "conscience":
+            rate, level = 0.002 / m, m * self._typical_distortion()
+        if self.cure_rate is not None:
+            rate = check_number(self.cure_rate, "cure_rate", most=1)
+        if self.cure_level is not None:
+            level = check_number(self.cure_level, "cure_level")
+        return CURES.index(cure), rate, level
+
+    def _typical_distortion(self) -> float:
+        """A twelfth of the distortion across the data's range: a uniform spread's variance."""
+        metric = self._metric()
+        if metric.is_angular:
+            return 1 / 12
+        across = metric.between(np.array(self.data_range_), np.array([[0, 1]], np.intp))[0]
+        return across ** (2 if metric.kind == "euclidean" else 1) / 12
+
+
+class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
+    """Kosko's adaptive vector quantization: a regressor that quantizes the joint rows (x | y).
+
+    A prediction competes on the x part alone, and is the winner's y part.
+
+    Parameters
+    ----------
+    n_units : int
+    n_epochs, n_steps, learning_rate, schedule
+        As for `CompetitiveLearning`.
+    scale : "range", "std", None or one divisor for each feature and then each target
+    init : "k-means++", "sample", "first", "random" or an array of joint rows
+    shuffle, random_state, n_jobs, verbose
+        As for `SOM`.
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features)
+        The x parts.
+    outputs_ : array of shape (n_units,) or (n_units, n_targets)
+        The y parts.
+    codebook_ : Codebook
+        Of the x parts.
+    joint_ : dict
+        The learnt attributes of the `CompetitiveLearning` on the joint rows.
+    """
+
+    def __init__(
+        self,
+        n_units: int = 64,
+        *,
+        n_epochs: int | None = None,
+        n_steps: int | None = None,
+        learning_rate: float | tuple[float, float] | str = (0.1, 0.001),
+        schedule: Any = "linear",
+        scale: str | ArrayLike | None = "range",
+        init: str | ArrayLike = "k-means++",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_units = n_units
+        self.n_epochs = n_epochs
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.scale = scale
+        self.init = init
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from the start. If that fails or is interrupted, the model stays as it was."""
+        return self._learn("fit", X, y, sample_weight)
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Go on training with one pass over these rows. The first call fixes the scaling."""
+        return self._learn("partial_fit", X, y, sample_weight)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The y part of each row's winner."""
+        units = self._ask(Codebook.winners, X)
+        return self.outputs_.take(units, axis=0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _learn(self, method: str, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> Self:
+        afresh = method == "fit" or not hasattr(self, "joint_")
+        with self._all_or_nothing(afresh):
+            self._rows(X, None, reset=afresh)  # which names any unusable column
+            table = as_table(X)
+            targets = _check_targets(y, len(table))
+            shape = targets.shape[1:] if afresh else self.outputs_.shape[1:]
+            if targets[0].size != np.prod(shape):
+                raise ValueError(f"y has {targets[0].size} columns, unlike the earlier targets.")
+            joint = self._joint_network()
+            getattr(joint, method)(np.column_stack([table, targets]), sample_weight=sample_weight)
+            self.joint_ = {key: value for key, value in vars(joint).items() if is_learnt(key)}
+            d, scale, self.seed_ = table.shape[1], joint.codebook_.scale, joint.seed_
+            self.codebook_ = Codebook(
+                joint.weights_[:, :d], scale=None if scale is None else scale[:d]
+            )
+            self.outputs_: Array = joint.weights_[:, d:].reshape(-1, *shape).copy()
+        return self
+
+    def _joint_network(self) -> CompetitiveLearning:
+        joint = CompetitiveLearning(**self.get_params(deep=False))
+        state = getattr(self, "joint_", {})
+        vars(joint).update({key: value for key, value in state.items() if is_learnt(key)})
+        return joint
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        joint = self._joint_network()
+        joint._check_state()
+        if joint.weights_.shape != np.column_stack([self.weights_, self.outputs_]).shape:
+            raise ValueError("its arrays do not fit together")
+
+
+def _check_targets(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise ValueError("AdaptiveVQ requires y to be passed, but the target y is None.")
+    targets = as_numbers(y, "y")
+    if targets.ndim not in (1, 2) or len(targets) != n_rows or not targets.size:
+        raise ValueError(f"y has shape {targets.shape}, but X has {n_rows} rows.")
+    if not max(float(targets.max()), -float(targets.min())) <= LARGEST_VALUE:
+        refuse_values(targets.reshape(n_rows, -1), "y")
+    return targets
