@@ -154,7 +154,7 @@ def test_k_means_by_hand():
 def test_k_means_matches_scikit_learn(rng):
     X, weights = rng.normal(size=(2000, 6)), rng.uniform(0.5, 2, 2000)
     theirs = KMeans(20, init=X[:20], n_init=1, tol=0).fit(X, sample_weight=weights)
-    ours = nc.CompetitiveLearning(20, algorithm="batch", init="first")
+    ours = nc.CompetitiveLearning(20, algorithm="batch", init="first", tol=0)
     assert_allclose(ours.fit(X, sample_weight=weights).weights_, theirs.cluster_centers_, atol=1e-9)
 
 

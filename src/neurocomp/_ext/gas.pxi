@@ -62,28 +62,63 @@ def add_by_rank(
     Returns the weighted sum of the winning distances, or NaN if a row had no winner.
     """
     cdef Ranker ranker = Ranker(layer)
+    cdef Lookahead lookahead = Lookahead(layer, rows)
     cdef Sweep sweep = layer.share_of_sweep(0, 1)
-    cdef Py_ssize_t row, i, f, d = rows.shape[1], width = sums.shape[1]
-    cdef double* x = <double*>ranker.arena.take(width, sizeof(double))
-    cdef double* total
+    cdef Py_ssize_t row, slot, i, n = rows.shape[0], d = rows.shape[1], width = sums.shape[1]
+    cdef Py_ssize_t m = layer.n_units
+    # Rows are added 64 at a time, so that a unit's sums stay in registers for all of them.
+    cdef double* batch = <double*>ranker.arena.take(64 * width, sizeof(double))
+    cdef int32_t* ranks = <int32_t*>ranker.arena.take(64 * m, sizeof(int32_t))
+    cdef uint64_t* slots = <uint64_t*>ranker.arena.take(m, sizeof(uint64_t))  # a bit for each row
     cdef double weight, error = 0
-    cdef vd share
     cdef Entry winner
-    sweep.keys, x[d] = <real*>ranker.arena.take(layer.n_tiles, sizeof(vr)), 1
     with nogil:
-        for row in range(rows.shape[0]):
-            sweep.x, weight = &rows[row, 0], 1 if weights is None else weights[row]
-            for f in range(d):
-                x[f] = sweep.x[f]
-            layer.run(&sweep)
+        for row in range(n):
+            lookahead.fetch(&sweep, row)
             winner = layer.winner(&sweep, NULL)
             if winner.unit < 0:
                 error = NAN
                 break
+            slot, weight = row % 64, weights[row]
             error += weight * winner.key
+            for i in range(d):
+                batch[slot * width + i] = weight * sweep.x[i]
+            batch[slot * width + d] = weight
             ranker.rank(sweep.keys, winner.unit, shares.shape[0])
             for i in range(shares.shape[0]):
-                total, share = &sums[ranker.order[i], 0], vd_all(weight * shares[i])
-                for f in range(0, width, 8):
-                    vd_store(total + f, vd_fma(share, vd_load(x + f), vd_load(total + f)))
+                ranks[slot * m + ranker.order[i]] = <int32_t>i
+                slots[ranker.order[i]] |= <uint64_t>1 << slot
+            if slot == 63 or row == n - 1:
+                add_batch(batch, width, ranks, slots, m, &shares[0], &sums[0, 0])
+                memset(slots, 0, m * sizeof(uint64_t))
     return error
+
+
+cdef void add_batch(
+    const double* batch, Py_ssize_t width, const int32_t* ranks, const uint64_t* slots,
+    Py_ssize_t m, const double* shares, double* sums,
+) noexcept nogil:
+    cdef Py_ssize_t first, unit, slot, t, n_packs
+    cdef uint64_t left
+    cdef vd totals[ROWS]
+    cdef vd share
+    for first from 0 <= first < width by 8 * ROWS:
+        n_packs = (width - first) // 8
+        for unit in range(m):
+            left = slots[unit]
+            if not left:
+                continue
+            for t in range(ROWS):
+                totals[t] = vd_load(sums + unit * width + first + 8 * min(t, n_packs - 1))
+            while left:
+                slot = lowest_bit(left)
+                left &= left - 1
+                share = vd_all(shares[ranks[slot * m + unit]])
+                for t in range(ROWS):
+                    if t < n_packs:
+                        totals[t] = vd_fma(
+                            share, vd_load(batch + slot * width + first + 8 * t), totals[t]
+                        )
+            for t in range(ROWS):
+                if t < n_packs:
+                    vd_store(sums + unit * width + first + 8 * t, totals[t])

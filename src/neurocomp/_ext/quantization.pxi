@@ -1,5 +1,7 @@
 # Competitive learning, in which only the winner moves, and the k-means++ start.
 
+include "lookahead.pxi"
+
 cdef enum Cure:  # in the order of networks.quantization.CURES
     NO_CURE
     CONSCIENCE
@@ -14,23 +16,23 @@ cdef class Contest:
     cdef Layer layer
     cdef double[::1] wins, usage
     cdef Cure cure
-    cdef double usage_rate, level
+    cdef double usage_rate
     cdef bint normalize, add
 
     def __init__(
         self, Layer layer, double[::1] wins, double[::1] usage, Cure cure, double usage_rate,
-        double level, bint normalize, bint add,
+        bint normalize, bint add,
     ):
         self.layer, self.wins, self.usage, self.cure = layer, wins, usage, cure
-        self.usage_rate, self.level, self.normalize, self.add = usage_rate, level, normalize, add
+        self.usage_rate, self.normalize, self.add = usage_rate, normalize, add
 
     cdef Py_ssize_t handicapped_winner(
-        self, const Sweep* sweep, Member* me, Py_ssize_t nearest, double weight
+        self, const Sweep* sweep, Member* me, Py_ssize_t nearest, double level, double weight
     ) noexcept nogil:
         cdef Py_ssize_t j, winner, first = sweep.first * LANES
         cdef Py_ssize_t stop = min(sweep.stop * LANES, self.layer.n_units)
         cdef double gain = self.layer.to_distortions(sweep)
-        cdef double level = self.level, fair = 1.0 / self.layer.n_units
+        cdef double fair = 1.0 / self.layer.n_units
         cdef const double* usage = &self.usage[0]
         cdef const double* wins = &self.wins[0]
         cdef real* keys = sweep.keys
@@ -63,22 +65,21 @@ cdef class Contest:
             usage[winner] += rate
 
     def train(
-        self, const real[:, ::1] rows, const double[::1] rates, const double[::1] weights,
-        double[::1] distances, Py_ssize_t step, Team team, Py_ssize_t rank,
+        self, const real[:, ::1] rows, const double[::1] rates, const double[::1] levels,
+        const double[::1] weights, double[::1] distances, Py_ssize_t step, Team team,
+        Py_ssize_t rank,
     ):
         """As `train_map`. Without `rates`, each unit stays at the mean of the rows it has won."""
         cdef Layer layer = self.layer
         cdef Member me = join(team, rank)
         cdef Sweep sweep = layer.share_of_sweep(rank, team.size)
-        cdef Arena arena = Arena()
-        cdef real* shares = <real*>arena.take(layer.n_tiles, sizeof(vr))
+        cdef Lookahead lookahead = Lookahead(layer, rows)
         cdef Py_ssize_t unit, n = rows.shape[0]
         cdef double rate, weight
         cdef Entry nearest
         with nogil:
-            sweep.x, sweep.shares = &rows[step, 0], shares
-            layer.run(&sweep)
             while step < n and not me.leaving:
+                lookahead.fetch(&sweep, step)
                 nearest = layer.winner(&sweep, &me)
                 if nearest.unit < 0:
                     step = -1
@@ -87,8 +88,7 @@ cdef class Contest:
                     distances[step] = nearest.key
                 unit, weight = nearest.unit, 1 if weights is None else weights[step]
                 if self.cure != NO_CURE:
-                    unit = self.handicapped_winner(&sweep, &me, unit, weight)
-                sweep.target = NULL
+                    unit = self.handicapped_winner(&sweep, &me, unit, levels[step], weight)
                 if sweep.first * LANES <= unit < sweep.stop * LANES:
                     self.wins[unit] += weight
                     if rates is None:
@@ -98,13 +98,10 @@ cdef class Contest:
                     else:
                         rate = weighted_rate(rates[step], weight)
                     if self.normalize:
-                        turn(layer, unit, sweep.x, 1 if self.add else 1 - rate, rate)
+                        lookahead.turn(unit, sweep.x, 1 if self.add else 1 - rate, rate)
                     else:
-                        sweep.target, sweep.rate, shares[unit] = sweep.x, <real>rate, 1
+                        lookahead.move(unit, sweep.x, <real>rate)
                 step += 1
-                sweep.x = &rows[min(step, n - 1), 0]
-                layer.run(&sweep)
-                shares[unit] = 0
         return step
 
 
@@ -113,28 +110,13 @@ cdef inline double weighted_rate(double rate, double weight) noexcept nogil:
     return rate if weight == 1 else 1 - pow(1 - rate, weight)
 
 
-cdef void turn(
-    Layer layer, Py_ssize_t unit, const real* x, double keep, double rate
-) noexcept nogil:
-    """w = keep * w + rate * x, at length 1. A unit that would vanish stays as it is."""
-    cdef real* w = layer.lane(unit)
-    cdef Py_ssize_t f
-    cdef double length = 0
-    for f in range(layer.n_features):
-        length += ((keep * w[f * LANES] + rate * x[f]) * layer.factors[f]) ** 2
-    if length > 0:
-        length = layer.gain / sqrt(length)
-        for f in range(layer.n_features):
-            w[f * LANES] = <real>((keep * w[f * LANES] + rate * x[f]) * length)
-
-
 @cython.final
 cdef class Seeding:
     """Greedy k-means++ among `rows`, which `layer` holds as its units."""
 
     cdef Arena arena
     cdef Layer layer
-    cdef const real[:, ::1] rows
+    cdef Lookahead lookahead
     cdef real* masses
     cdef real* costs  # each row's mass times its squared distance to the nearest seed
     cdef real* best
@@ -144,7 +126,8 @@ cdef class Seeding:
 
     def __init__(self, Layer layer, const real[:, ::1] rows, const real[::1] masses):
         cdef Py_ssize_t size = layer.n_tiles * LANES
-        self.arena, self.layer, self.rows, self.is_first = Arena(), layer, rows, True
+        self.arena, self.layer, self.is_first = Arena(), layer, True
+        self.lookahead = Lookahead(layer, rows)
         self.masses = <real*>self.arena.take(4 * size, sizeof(real))
         self.costs, self.best = self.masses + size, self.masses + 2 * size
         self.trial = self.masses + 3 * size
@@ -165,17 +148,14 @@ cdef class Seeding:
                 last, left = row, left - self.costs[row]
         return last
 
-    cdef double try_seed(self, Py_ssize_t row) noexcept nogil:
-        """Put the costs with this row as a seed too in `trial`, and return their sum."""
-        cdef Sweep sweep = self.layer.share_of_sweep(0, 1)
+    cdef double try_seed(self, const real* keys) noexcept nogil:
+        """Put the costs with one more seed, at these distances, in `trial`; return their sum."""
         cdef Py_ssize_t i
         cdef vr cost, mass
         cdef vd total = vd_all(0)
-        sweep.x, sweep.keys = &self.rows[row, 0], self.trial
-        self.layer.run(&sweep)
-        for i from 0 <= i < sweep.stop * LANES by LANES:
+        for i from 0 <= i < self.layer.n_tiles * LANES by LANES:
             mass = vr_load(self.masses + i)
-            cost = vr_if_less(vr_all(0), mass, vr_mul(mass, vr_load(self.trial + i)), mass)
+            cost = vr_if_less(vr_all(0), mass, vr_mul(mass, vr_load(keys + i)), mass)
             cost = cost if self.is_first else vr_min(cost, vr_load(self.costs + i))
             vr_store(self.trial + i, cost)
             total = vd_add(total, vd_load_reals(self.trial + i))
@@ -185,17 +165,22 @@ cdef class Seeding:
 
     def add(self, const double[::1] uniforms):
         """Draw a row for each number in [0, 1); keep and return the one that lowers costs most."""
-        cdef Py_ssize_t i, row, chosen = 0
+        cdef Py_ssize_t drawn[ROWS]
+        cdef Py_ssize_t i, r, chosen = 0, n = uniforms.shape[0], n_tiles = self.layer.n_tiles
         cdef double total = 0, lowest = INFINITY
         with nogil:
-            for i in range(self.layer.n_tiles):
+            for i in range(n_tiles):
                 total += vr_sum(vr_load(self.costs + i * LANES))
                 self.totals[i] = total
-            for i in range(uniforms.shape[0]):
-                row = self.draw(uniforms[i])
-                total = self.try_seed(row)
+            for i in range(n):
+                if i % ROWS == 0:
+                    for r in range(ROWS):
+                        drawn[r] = self.draw(uniforms[i + r]) if i + r < n else 0
+                        self.lookahead.ahead[r] = &self.lookahead.rows[drawn[r], 0]
+                    self.lookahead.measure_all(0, n_tiles)
+                total = self.try_seed(self.lookahead.keys + i % ROWS * n_tiles * LANES)
                 if total < lowest:
-                    chosen, lowest = row, total
+                    chosen, lowest = drawn[i % ROWS], total
                     self.best, self.trial = self.trial, self.best
             self.costs, self.best, self.is_first = self.best, self.costs, False
         return chosen

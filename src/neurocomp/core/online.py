@@ -129,7 +129,7 @@ class LiveLayer:
         return step >= 0
 
     def weights(self) -> Array:
-        out = np.empty(self._like.shape, self.dtype)
+        out = np.zeros(self._like.shape, self.dtype)  # a growing layer fills only some rows
         self.layer.copy_weights(out)
         out = contiguous(out, self._like.dtype)
         if not float(np.abs(out).max()) <= LARGEST_VALUE:

@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp.core.batch import _aligned_zeros, sum_by_winner
+from neurocomp.core.batch import _aligned_zeros, add_by_unit
 from neurocomp.core.checks import Array
 from neurocomp.core.online import LiveLayer, diverged
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.core.search import Search
-from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
+from neurocomp.core.threads import LONGEST_TASK, SHORTEST_TASK, run_split, thread_count
 
-PIECE_COST = 10 * SHORTEST_TASK
+MOST_SEARCHED = 4  # ranks; for more, the pruned search is no quicker than measuring every unit
 WAVE_BYTES = 1 << 26
 
 
@@ -24,10 +24,7 @@ def sum_by_rank(
 ) -> tuple[Array, float]:
     """As `sum_by_winner`, but the unit of rank k gets `shares[k]` of a row. The shares fall."""
     felt = shares[shares > np.finfo(search.weights.dtype).eps / 2]
-    if len(felt) == 1:
-        sums, error = sum_by_winner(rows, search, report)
-    else:
-        sums, error = _sum(rows, search, felt, report)
+    sums, error = _sum(rows, search, felt, report)
     # Shares below rounding matter only to a unit that has little else.
     masses, shares = sums[:, -1], shares[shares > 1e-100]
     if len(shares) > len(felt) and masses.min() < 1e-3 * masses.mean():
@@ -39,35 +36,47 @@ def _sum(
     rows: Rows, search: Search, shares: Array, report: Callable[[int], None]
 ) -> tuple[Array, float]:
     m, d = search.weights.shape
-    live = LiveLayer(search.weights, search.metric, rows.low, rows.high, 1, compares_keys=True)
-    sums, errors = np.zeros((m, d // 8 * 8 + 8)), []
-    cost = live.step_cost + 2 * m + len(shares) * (10 + d / 4)
-    # Each piece has sums of its own, which are added in order, whatever the threads.
-    size = max(32, int(PIECE_COST / cost))
-    wave = size * max(thread_count(rows.n_jobs), WAVE_BYTES // sums.nbytes // 4)
+    sums, error, mass = _aligned_zeros(m, d // 8 * 8 + 8), 0.0, 0.0
+    add = _add_searched if len(shares) <= MOST_SEARCHED else _add_measured
+    for block, given in rows.blocks():
+        weights = np.ones(len(block)) if given is None else given
+        error += add(rows, search, shares, block, weights, sums)
+        mass += weights.sum()
+        report(len(block))
+    if np.isnan(error):
+        raise diverged()
+    return np.ascontiguousarray(sums[:, : d + 1]), float(error / mass)
 
-    def add(
-        block: Array, weights: Array | None, parts: dict[int, tuple[Array, float]], a: int, b: int
-    ) -> None:
-        for first in range(a, b, size):
+
+def _add_searched(
+    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: Array
+) -> float:
+    units, distances = search.nearest(block, len(shares), rows.n_jobs)
+    for share, ranked in zip(shares, units.T.copy(), strict=True):
+        add_by_unit(block, share * weights, ranked, sums, rows.n_jobs)
+    return (distances[:, 0] * weights).sum()
+
+
+def _add_measured(
+    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: Array
+) -> float:
+    """Each piece of the block has sums of its own, added in order whatever the threads."""
+    live = LiveLayer(search.weights, search.metric, rows.low, rows.high, 1, compares_keys=True)
+    cost = live.step_cost + 2 * len(sums) + len(shares) * (10 + rows.n_features / 8)
+    work = min(max(len(block) * cost / 16, 2 * SHORTEST_TASK), LONGEST_TASK)
+    size, error = 1 + int(work / cost), 0.0
+    wave = size * max(thread_count(rows.n_jobs), WAVE_BYTES // sums.nbytes)
+    parts: dict[int, tuple[Array, float]] = {}
+
+    def add(offset: int, start: int, stop: int) -> None:
+        for first in range(offset + start, offset + stop, size):
             piece, part = slice(first, first + size), _aligned_zeros(*sums.shape)
-            chosen = (
-                contiguous(block[piece], live.dtype),
-                None if weights is None else weights[piece],
-            )
+            chosen = contiguous(block[piece], live.dtype), weights[piece]
             parts[first] = part, kernels(live.dtype).add_by_rank(live.layer, *chosen, shares, part)
 
-    for block, weights in rows.blocks():
-        for start in range(0, len(block), wave):
-            parts: dict[int, tuple[Array, float]] = {}
-            span = slice(start, start + wave)
-            task = partial(add, block[span], None if weights is None else weights[span], parts)
-            run_split(task, len(block[span]), cost, rows.n_jobs, multiple=size)
-            for _, (part, error) in sorted(parts.items()):
-                sums += part
-                errors.append(error)
-        report(len(block))
-    if np.isnan(total := sum(errors)):
-        raise diverged()
-    mass = len(rows) if rows.weights is None else rows.weights.sum()
-    return np.ascontiguousarray(sums[:, : d + 1]), float(total / mass)
+    for offset in range(0, len(block), wave):
+        run_split(partial(add, offset), min(wave, len(block) - offset), cost, rows.n_jobs, size)
+        for part, part_error in map(parts.pop, sorted(parts)):
+            sums += part
+            error += part_error
+    return error

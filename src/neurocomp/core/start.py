@@ -43,7 +43,9 @@ def from_rows(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:
 
 def spread_apart(rows: Rows, n_units: int, metric: Metric, rng: np.random.Generator) -> Array:
     """Greedy k-means++: each unit is the best of a few rows drawn by their squared distance."""
-    affordable = min(SEEDING_VALUES, SEEDING_WORK // n_units) // rows.n_features
+    affordable = min(
+        SEEDING_VALUES // (rows.n_features + 12), SEEDING_WORK // n_units // rows.n_features
+    )
     sample, weights = rows.sample(min(MOST_UNITS, max(10 * n_units, 1000, affordable)))
     points, scale = sample, metric.scale
     if metric.kind in ("cosine", "dot"):
@@ -55,7 +57,7 @@ def spread_apart(rows: Rows, n_units: int, metric: Metric, rng: np.random.Genera
     seeding = kernels(live.dtype).Seeding(
         live.layer, contiguous(points, live.dtype), contiguous(masses, live.dtype)
     )
-    draws = rng.random((n_units, 2 + int(np.log(n_units))))
+    draws = rng.random((n_units, min(8, 2 + int(np.log(n_units)))))
     return sample[[seeding.add(draws[0, :1]), *map(seeding.add, draws[1:])]]
 
 

@@ -44,7 +44,7 @@ class CompetitiveNetwork(PrototypeNetwork):
     shuffle: bool
 
     _default_batch_epochs = 60
-    _has_annealing = True  # otherwise a batch epoch that moves nothing ends training
+    _online_options: tuple[str, ...] = ("learning_rate", "n_steps")
 
     @property
     def _compares_keys(self) -> bool:
@@ -61,6 +61,10 @@ class CompetitiveNetwork(PrototypeNetwork):
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
         raise NotImplementedError
 
+    def _stopping_rule(self) -> Callable[[Array], bool] | None:
+        """Any test for ending `fit` early, which is given the weights of the epoch before."""
+        return None
+
     def fit(
         self,
         X: ArrayLike,
@@ -75,16 +79,19 @@ class CompetitiveNetwork(PrototypeNetwork):
         with self._all_or_nothing(afresh=True):
             rows = self._rows(X, sample_weight, reset=True)
             self._begin(rows, is_stream=False)
+            self._warn_of_ignored_options()
             total = self._total_steps()
-            settles = self._is_batch() and not self._has_annealing
-            stride = len(rows) * (1 if callback or settles else max(1, STEPS_AT_ONCE // len(rows)))
+            has_settled = self._stopping_rule()
+            stride = len(rows) * (
+                1 if callback or has_settled else max(1, STEPS_AT_ONCE // len(rows))
+            )
             with self._progress(total) as report:
                 while self.n_steps_seen_ < total:
                     before = self.weights_
                     self._train(rows, min(stride, total - self.n_steps_seen_), report)
                     if callback and callback(self) in (True, np.True_):
                         break
-                    if settles and np.array_equal(before, self.weights_):
+                    if has_settled and has_settled(before):
                         break
         return self
 
@@ -101,6 +108,7 @@ class CompetitiveNetwork(PrototypeNetwork):
             rows = self._rows(X, sample_weight, reset=is_first)
             if is_first:
                 self._begin(rows, is_stream=True)
+                self._warn_of_ignored_options()
             else:
                 self._resume(rows)
             with self._progress(len(rows)) as report:
@@ -210,6 +218,12 @@ class CompetitiveNetwork(PrototypeNetwork):
     def _is_batch(self) -> bool:
         return check_choice(self.algorithm, "algorithm", ("batch", "online")) == "batch"
 
+    def _warn_of_ignored_options(self) -> None:
+        for option in self._online_options if self._is_batch() else ():
+            if getattr(self, option) is not None:
+                message = f"Batch training ignores {option}; it is for algorithm='online'."
+                warnings.warn(message, UserWarning, stacklevel=3)
+
     def _total_steps(self) -> int:
         n_epochs = None if self.n_epochs is None else check_count(self.n_epochs, "n_epochs", 0)
         if self._is_batch():
@@ -238,10 +252,6 @@ class CompetitiveNetwork(PrototypeNetwork):
     def _train_batch(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        for option in ("learning_rate", "n_steps"):
-            if getattr(self, option) is not None and self.n_steps_seen_ == 0:
-                message = f"Batch training ignores {option}; it is for algorithm='online'."
-                warnings.warn(message, UserWarning, stacklevel=4)
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
         for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, len(rows)):

@@ -81,7 +81,8 @@ class NeuralGas(Gas):
         Passes over the rows, or single presentations (online only).
     radius : (start, end), a constant, or None
         The unit of rank k gets the share exp(-k / radius); at 0 the winner alone learns. None
-        ends at 0.01, from n_units / 2 or 10, whichever is less.
+        ends at 0.01, from n_units / 2 or 10, whichever is less, and from less still if `fit`
+        starts by k-means++ with few rows a unit.
     learning_rate : (start, end), a constant, or None
         Online only. None is (0.5, 0.005).
     max_age : (start, end), a constant, or None
@@ -109,6 +110,7 @@ class NeuralGas(Gas):
     """
 
     _default_batch_epochs = 40
+    _online_options = ("learning_rate", "n_steps", "max_age")
 
     def __init__(
         self,
@@ -149,13 +151,17 @@ class NeuralGas(Gas):
 
     def _begin(self, rows: Rows, is_stream: bool) -> None:
         super()._begin(rows, is_stream)
-        self._warn_of_online_options(max_age=self.max_age is not None)
+        m = self.codebook_.n_units
+        self.default_radius_ = min(10, m / 2)
+        if not is_stream and isinstance(self.init, str) and self.init == "k-means++":
+            # With few rows a unit, cooperation would gather units that this start has placed well.
+            self.default_radius_ = min(self.default_radius_, max(0.1, len(rows) / m / 30))
 
     def _fewest_default_steps(self) -> int:
         return max(40_000, 200 * self.codebook_.n_units)
 
     def _radius(self) -> Decay:
-        span = (min(10, self.codebook_.n_units / 2), 0.01) if self.radius is None else self.radius
+        span = (self.default_radius_, 0.01) if self.radius is None else self.radius
         return Decay(split_schedule(self.schedule)[0], span, "radius")
 
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -60,12 +60,6 @@ class Quantizer(CompetitiveNetwork):
             if array.shape != (self.codebook_.n_units,) or array.dtype != np.float64:
                 raise ValueError("its arrays do not fit together")
 
-    def _warn_of_online_options(self, **are_set: bool) -> None:
-        for option, is_set in are_set.items():
-            if is_set and self._is_batch():
-                message = f"Batch training ignores {option}; it is for algorithm='online'."
-                warnings.warn(message, UserWarning, stacklevel=4)
-
 
 class CompetitiveLearning(Quantizer):
     """Winner-take-all learning of a codebook. Its batch form is k-means.
@@ -74,26 +68,27 @@ class CompetitiveLearning(Quantizer):
     ----------
     n_units : int
     algorithm : "online" or "batch"
-        Batch training ends early when an epoch moves no unit.
     n_epochs, n_steps : int or None
         Passes over the rows, or single presentations (online only).
+    tol : float
+        Batch training ends when the units' root mean square move in an epoch is at most this
+        share of the quantization error; under an angular metric, when none moves.
     learning_rate : (start, end), a constant, "1/wins" or None
         None is (0.5, 0.005). "1/wins" keeps each unit at the mean of the rows that it has won.
     schedule : str or function of (start, end, progress)
-    update : "move" or "add"
-        The winner's step is ``rate * (x - w)`` or ``rate * x``.
+    update : None, "move" or "add"
+        Online only. The winner's step is ``rate * (x - w)``, or for "add" ``rate * x``.
     normalize : bool or None
         Whether units keep length 1. None: only if `update` is "add" or `metric` is "dot", which
         need it.
     cure : None, "conscience", "frequency" or "shut-off"
         Handicaps frequent winners in online training, so that no unit stays dead.
     cure_rate : float or None
-        How fast `usage_` follows the wins. None is 0.02 / n_units for "shut-off", and a tenth of
-        that for "conscience".
-    cure_level : float or None
+        How fast `usage_` follows the wins. None is 0.02 / n_units.
+    cure_level : (start, end), a constant, or None
         For "conscience", the handicap per unit of usage, in the units of a squared distance; None
-        is `n_units` times the data's variance. For "shut-off", the usage above which a unit sits
-        out; None is 1.5 / n_units.
+        suits the data's range, and fades. For "shut-off", the usage above which a unit sits out;
+        None is 1.5 / n_units.
     metric, p, scale
         As for `SOM`.
     init : "k-means++", "sample", "first", "random" or an array of shape (n_units, n_features)
@@ -116,7 +111,7 @@ class CompetitiveLearning(Quantizer):
     """
 
     _default_batch_epochs = 300
-    _has_annealing = False
+    _online_options = ("learning_rate", "n_steps", "update", "cure")
 
     def __init__(
         self,
@@ -125,13 +120,14 @@ class CompetitiveLearning(Quantizer):
         algorithm: str = "online",
         n_epochs: int | None = None,
         n_steps: int | None = None,
+        tol: float = 1e-3,
         learning_rate: float | tuple[float, float] | str | None = None,
         schedule: Any = "exponential",
-        update: str = "move",
+        update: str | None = None,
         normalize: bool | None = None,
         cure: str | None = None,
         cure_rate: float | None = None,
-        cure_level: float | None = None,
+        cure_level: float | tuple[float, float] | None = None,
         metric: str = "euclidean",
         p: float = 2,
         scale: str | ArrayLike | None = None,
@@ -145,6 +141,7 @@ class CompetitiveLearning(Quantizer):
         self.algorithm = algorithm
         self.n_epochs = n_epochs
         self.n_steps = n_steps
+        self.tol = tol
         self.learning_rate = learning_rate
         self.schedule = schedule
         self.update = update
@@ -168,7 +165,6 @@ class CompetitiveLearning(Quantizer):
 
     def _begin(self, rows: Rows, is_stream: bool) -> None:
         super()._begin(rows, is_stream)
-        self._warn_of_online_options(cure=self._cure() != "none", update=self.update != "move")
         m = self.codebook_.n_units
         self.wins_, self.usage_ = np.zeros(m), np.full(m, 1 / m)
 
@@ -184,7 +180,8 @@ class CompetitiveLearning(Quantizer):
         return self._cure() != "none"
 
     def _normalizes(self, metric: Metric) -> bool:
-        adds = check_choice(self.update, "update", ("move", "add")) == "add"
+        update = "move" if self.update is None else self.update
+        adds = check_choice(update, "update", ("move", "add")) == "add"
         if self.normalize not in (None, True, False):
             raise ValueError(f"normalize must be True, False or None, not {self.normalize!r}.")
         is_needed = adds or metric.kind == "dot"
@@ -200,6 +197,20 @@ class CompetitiveLearning(Quantizer):
         if self.unit_sums_ is not None:
             self.wins_ = self.unit_sums_[:, -1].copy()
 
+    def _stopping_rule(self) -> Callable[[Array], bool] | None:
+        metric, tol = self._metric(), check_number(self.tol, "tol")
+
+        def has_settled(before: Array) -> bool:
+            moves, error = (
+                (self.weights_ - before.astype(float)) * metric.factors,
+                self.history_[-1],
+            )
+            if metric.is_angular or not error > 0:
+                return not moves.any()
+            return np.square(moves / error).sum() <= tol**2 * len(moves)
+
+        return has_settled if self._is_batch() else None
+
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
         """w += rate * (x - w), or w += rate * x, for the winner alone."""
         span, rate = (0.5, 0.005) if self.learning_rate is None else self.learning_rate, None
@@ -209,35 +220,36 @@ class CompetitiveLearning(Quantizer):
             rate = Decay(self.schedule, span, "learning_rate", most=1)
         self.wins_, self.usage_ = self.wins_.copy(), self.usage_.copy()
         update = self._normalizes(self._metric()), self.update == "add"
+        cure, cure_rate, level = self._cure_settings()
         contest = kernels(live.dtype).Contest(
-            live.layer, self.wins_, self.usage_, *self._cure_settings(), *update
+            live.layer, self.wins_, self.usage_, cure, cure_rate, *update
         )
+        live.step_cost += 5 * (live.n_units * self._compares_keys + self.n_features_in_)
 
         def learn(block: online.Block) -> bool:
-            rates = rate(self._online_progress(block.steps)) if rate else None
-            train = partial(contest.train, block.rows, rates, block.weights, block.distances)
+            progress = self._online_progress(block.steps)
+            schedules = rate(progress) if rate else None, level(progress) if cure else None
+            train = partial(contest.train, block.rows, *schedules, block.weights, block.distances)
             return live.run_in_team(train, len(block.rows))
 
         return learn
 
-    def _cure_settings(self) -> tuple[int, float, float]:
+    def _cure_settings(self) -> tuple[int, float, Decay]:
         cure, m = self._cure(), self.codebook_.n_units
-        rate, level = 0.02 / m, 1.5 / m
-        if cure == "conscience":
-            rate, level = 0.002 / m, m * self._typical_distortion()
-        if self.cure_rate is not None:
-            rate = check_number(self.cure_rate, "cure_rate", most=1)
-        if self.cure_level is not None:
-            level = check_number(self.cure_level, "cure_level")
-        return CURES.index(cure), rate, level
+        span: Any = self.cure_level
+        rate = 0.02 / m if self.cure_rate is None else self.cure_rate
+        if span is None and cure == "conscience":
+            # At first an unused unit wins any row. A handicap that stayed so large would blur them.
+            span = m * self._widest_distortion() * np.array([4, 1e-5])
+        level = Decay(self.schedule, 1.5 / m if span is None else span, "cure_level")
+        return CURES.index(cure), check_number(rate, "cure_rate", most=1), level
 
-    def _typical_distortion(self) -> float:
-        """A twelfth of the distortion across the data's range: a uniform spread's variance."""
+    def _widest_distortion(self) -> float:
         metric = self._metric()
         if metric.is_angular:
-            return 1 / 12
+            return 1
         across = metric.between(np.array(self.data_range_), np.array([[0, 1]], np.intp))[0]
-        return across ** (2 if metric.kind == "euclidean" else 1) / 12
+        return min(across, LARGEST_VALUE) ** (2 if metric.kind == "euclidean" else 1)
 
 
 class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
@@ -336,7 +348,7 @@ class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
     def _joint_network(self) -> CompetitiveLearning:
         joint = CompetitiveLearning(**self.get_params(deep=False))
         state = getattr(self, "joint_", {})
-        vars(joint).update({key: value for key, value in state.items() if is_learnt(key)})
+        joint.__dict__.update({key: value for key, value in state.items() if is_learnt(key)})
         return joint
 
     def _check_state(self) -> None:

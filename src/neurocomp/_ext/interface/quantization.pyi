@@ -13,6 +13,7 @@ class Contest(Protocol):
         self,
         rows: _Array,
         rates: _Array | None,
+        levels: _Array | None,
         weights: _Array | None,
         distances: _Array,
         step: int,
@@ -47,7 +48,6 @@ class QuantizationKernels(Protocol):
         usage: _Array,
         cure: int,
         usage_rate: float,
-        level: float,
         normalize: bool,
         add: bool,
     ) -> Contest: ...
@@ -68,7 +68,7 @@ class QuantizationKernels(Protocol):
         utility: float,
     ) -> Growth: ...
     def add_by_rank(
-        self, layer: Layer, rows: _Array, weights: _Array | None, shares: _Array, sums: _Array
+        self, layer: Layer, rows: _Array, weights: _Array, shares: _Array, sums: _Array
     ) -> float: ...
     def train_gas(
         self,
