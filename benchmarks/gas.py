@@ -81,6 +81,7 @@ def growth() -> None:
         "mixture, 3 features": workloads.mixture(10_000, 3),
         "mixture, 16 features": workloads.mixture(10_000, 16),
         "digits, 64 features": load_digits().data[:1500].astype(np.float32),
+        "mixture, 784 features": workloads.mixture(10_000, 784),
     }.items():
         n_epochs = 30_000 // len(X)
         ours, theirs = nc.GrowingNeuralGas(100, n_epochs=n_epochs), MiniGNG(n_epochs=n_epochs)
