@@ -10,7 +10,7 @@ import neurocomp as nc
 
 
 def sphere(shape: Any) -> nc.Lattice:
-    """An icosahedron whose edges are cut in n, which has 10 n² + 2 units: the nearest to `shape`."""
+    """An icosahedron with its edges cut in n has 10 n² + 2 units: the nearest to `shape`."""
     n = max(1, round(np.sqrt(np.prod(shape) / 10)))
     golden = (1 + 5**0.5) / 2
     rectangle = [(0, y, z) for y, z in product((-1, 1), (-golden, golden))]
@@ -20,7 +20,9 @@ def sphere(shape: Any) -> nc.Lattice:
     points = points[np.unique(points.round(6), axis=0, return_index=True)[1]]
     points *= n / np.linalg.norm(points, axis=1, keepdims=True)
     triangles = ConvexHull(points).simplices
-    return nc.Lattice.from_edges(len(points), triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), points)
+    return nc.Lattice.from_edges(
+        len(points), triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), points
+    )
 
 
 @nc.hookimpl

@@ -13,17 +13,24 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.gas import NeuralGas
+    from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.live import LiveMap
+    from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.som import SOM
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
     "SOM",
+    "AdaptiveVQ",
     "Codebook",
+    "CompetitiveLearning",
     "DivergenceError",
+    "GrowingNeuralGas",
     "Lattice",
     "LiveMap",
     "ModelFileError",
+    "NeuralGas",
     "PluginError",
     "get_include",
     "hookimpl",
@@ -45,6 +52,9 @@ _MODULES = {
     "io.tables": ["read_table"],
     "networks.live": ["LiveMap"],
     "networks.som": ["SOM"],
+    "networks.quantization": ["CompetitiveLearning", "AdaptiveVQ"],
+    "networks.gas": ["NeuralGas"],
+    "networks.growing_gas": ["GrowingNeuralGas"],
     "registry": ["hookimpl", "register", "unregister"],
 }
 _SUBPACKAGES = ["testing", "io", "analysis", "plot", "registry"]

@@ -17,7 +17,13 @@ from neurocomp.io.models import load, save
 from neurocomp.networks.som import SOM
 from neurocomp.registry.checked import Decay, Shares, make_lattice
 
-__all__ = ["check_neighbourhood", "check_network", "check_plugin", "check_schedule", "check_topology"]
+__all__ = [
+    "check_neighbourhood",
+    "check_network",
+    "check_plugin",
+    "check_schedule",
+    "check_topology",
+]
 
 
 def check_topology(topology: Any, shapes: Iterable[Shape] = (12, (4, 6), (8, 3))) -> None:
@@ -66,11 +72,13 @@ def check_schedule(schedule: Any) -> None:
 def check_network(network: type) -> None:
     """A registered class needs no arguments, repeats with a seed, and survives saving."""
     model = network()
-    _check_model(model.set_params(random_state=0) if "random_state" in model.get_params() else model)
+    _check_model(
+        model.set_params(random_state=0) if "random_state" in model.get_params() else model
+    )
 
 
 def check_plugin(name: str) -> None:
-    """Check all that a plugin offers. `name` is its entry point's, or the one it was registered by."""
+    """Check all that a plugin offers, given its entry point's name or its registered one."""
     checks = {
         "topologies": check_topology,
         "neighbourhoods": check_neighbourhood,
@@ -101,11 +109,15 @@ def _check_model(model: Any) -> None:
 
     expected = answers(model.fit(X, y))
     _require(np.array_equal(answers(model), expected), "Predicting changes the model.")
-    _require(np.array_equal(answers(clone(model).fit(X, y)), expected), "A seed does not repeat a fit.")
+    _require(
+        np.array_equal(answers(clone(model).fit(X, y)), expected), "A seed does not repeat a fit."
+    )
     with tempfile.TemporaryDirectory() as folder:
         save(model, Path(folder, "model.ncz"))
         loaded = load(Path(folder, "model.ncz"))
-    _require(np.array_equal(answers(loaded), expected), "The model answers differently once loaded.")
+    _require(
+        np.array_equal(answers(loaded), expected), "The model answers differently once loaded."
+    )
 
 
 def _require(holds: Any, problem: str) -> None:

@@ -45,21 +45,21 @@ def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> 
 class DenseSums:
     def __init__(self, n_units: int, n_features: int, gaps: bool = False) -> None:
         self.n_features, self.gaps = n_features, gaps
-        self.sums = _aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
+        self.padded = _aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
 
     def add(self, block: Array, weights: Array | None, units: Array, n_jobs: int | None) -> None:
         """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
         cost = len(block) * (4 + block.shape[1] / 2)
-        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, self.sums)
+        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, self.padded)
         # Each thread reads every row's unit, so there is one piece a thread and no more.
-        m, n = len(self.sums), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
+        m, n = len(self.padded), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
         run_split(lambda start, stop: add(m * start // n, m * stop // n), n, cost / n, n_jobs)
 
     def total(self) -> Array:
-        d, half = self.n_features, self.sums.shape[1] // 2
+        d, half = self.n_features, self.padded.shape[1] // 2
         if self.gaps:
-            return np.column_stack([self.sums[:, :d], self.sums[:, half : half + d + 1]])
-        return np.ascontiguousarray(self.sums[:, : d + 1])
+            return np.column_stack([self.padded[:, :d], self.padded[:, half : half + d + 1]])
+        return np.ascontiguousarray(self.padded[:, : d + 1])
 
 
 class SparseSums:

@@ -30,6 +30,10 @@ class Block(NamedTuple):
     weights: Array | None
     distances: Array  # for the rule to fill in: from each row to its winner
 
+    @property
+    def steps(self) -> Array:
+        return np.arange(self.first_step, self.first_step + len(self.rows))
+
 
 def present(
     rows: Rows,
@@ -84,22 +88,32 @@ def weighted_rates(rates: Array, weights: Array | None) -> Array:
 
 
 class LiveLayer:
-    """Weights as the online kernels hold them, for rows between `low` and `high`."""
+    """Weights as the online kernels hold them, for rows between `low` and `high`.
+
+    A rule that `compares_keys` of units other than the winner needs float64 for small angles.
+    """
 
     is_sparse = False
 
     def __init__(
-        self, weights: Array, metric: Metric, low: Array, high: Array, n_jobs: int | None
+        self,
+        weights: Array,
+        metric: Metric,
+        low: Array,
+        high: Array,
+        n_jobs: int | None,
+        compares_keys: bool = False,
     ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
         narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev")  # no cancelling
         narrow = narrow and metric.suits_float32(size)
+        narrow &= not (compares_keys and metric.is_angular)
         self.dtype = weights.dtype if narrow else np.dtype(np.float64)
         self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
         slowness = 100 if metric.kind == "minkowski" else 1
         self.step_cost = 100 + slowness * weights.size * self.dtype.itemsize / 32
-        self._like = weights
+        self._like, self.n_units = weights, len(weights)
         self.n_threads = int(min(8, self.step_cost // MEMBER_COST, len(weights) // 32)) or 1
         if self.n_threads > 1:
             self.n_threads = min(self.n_threads, team_size(n_jobs))
@@ -119,7 +133,7 @@ class LiveLayer:
         return step >= 0
 
     def weights(self) -> Array:
-        out = np.empty(self._like.shape, self.dtype)
+        out = np.zeros(self._like.shape, self.dtype)  # a growing layer fills only some rows
         self.layer.copy_weights(out)
         out = contiguous(out, self._like.dtype)
         if not float(np.abs(out).max()) <= LARGEST_VALUE:
@@ -142,9 +156,11 @@ class LiveSparseLayer(LiveLayer):
         self.n_threads, self._steps_alone, self._penalty = 1, 0, 0
 
 
-def live_layer(weights: Array, metric: Metric, rows: Rows, low: Array, high: Array) -> LiveLayer:
+def live_layer(
+    weights: Array, metric: Metric, rows: Rows, low: Array, high: Array, compares_keys: bool
+) -> LiveLayer:
     if isinstance(rows, SparseRows) and metric.serves_sparse_rows:
         return LiveSparseLayer(weights, metric, low, high, rows.table.row_size)
-    live = LiveLayer(weights, metric, low, high, rows.n_jobs)
+    live = LiveLayer(weights, metric, low, high, rows.n_jobs, compares_keys)
     live.layer.meets_gaps = rows.has_gaps
     return live

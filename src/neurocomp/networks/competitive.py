@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from neurocomp.core import batch, online, start
 from neurocomp.core.checks import (
     Array,
+    as_numbers,
     check_choice,
     check_count,
     check_size,
@@ -44,6 +45,12 @@ class CompetitiveNetwork(PrototypeNetwork):
     shuffle: bool
 
     _default_batch_epochs = 60
+    _online_options: tuple[str, ...] = ("learning_rate", "n_steps")
+
+    @property
+    def _compares_keys(self) -> bool:
+        """Whether the online rule looks at more units than the winner."""
+        return False
 
     def _first_weights(self, rows: Rows, metric: Metric) -> Array:
         raise NotImplementedError
@@ -54,6 +61,10 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
         raise NotImplementedError
+
+    def _stopping_rule(self) -> Callable[[Array], bool] | None:
+        """Any test for ending `fit` early, which is given the weights of the epoch before."""
+        return None
 
     def fit(
         self,
@@ -69,12 +80,19 @@ class CompetitiveNetwork(PrototypeNetwork):
         with self._all_or_nothing(afresh=True):
             rows = self._rows(X, sample_weight, reset=True)
             self._begin(rows, is_stream=False)
+            self._warn_of_ignored_options()
             total = self._total_steps()
-            stride = len(rows) * (1 if callback else max(1, STEPS_AT_ONCE // len(rows)))
+            has_settled = self._stopping_rule()
+            stride = len(rows) * (
+                1 if callback or has_settled else max(1, STEPS_AT_ONCE // len(rows))
+            )
             with self._progress(total) as report:
                 while self.n_steps_seen_ < total:
+                    before = self.weights_
                     self._train(rows, min(stride, total - self.n_steps_seen_), report)
                     if callback and callback(self) in (True, np.True_):
+                        break
+                    if has_settled and has_settled(before):
                         break
         return self
 
@@ -91,6 +109,7 @@ class CompetitiveNetwork(PrototypeNetwork):
             rows = self._rows(X, sample_weight, reset=is_first)
             if is_first:
                 self._begin(rows, is_stream=True)
+                self._warn_of_ignored_options()
             else:
                 self._resume(rows)
             with self._progress(len(rows)) as report:
@@ -99,7 +118,20 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def predict(self, X: ArrayLike) -> Array:
         """Each row's winning unit."""
+        return self.encode(X)
+
+    def encode(self, X: ArrayLike) -> Array:
+        """Each row's code: the number of its winning unit."""
         return self._ask(Codebook.winners, X)
+
+    def decode(self, codes: ArrayLike) -> Array:
+        """The prototype that each code stands for."""
+        weights, units = self.weights_, as_numbers(codes, "codes")
+        if units.size and not (
+            units.dtype.kind in "iu" and 0 <= units.min() <= units.max() < len(weights)
+        ):
+            raise ValueError(f"codes must be whole numbers from 0 to {len(weights) - 1}.")
+        return weights.take(units.astype(np.intp, copy=False), axis=0)
 
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
         return self.fit(X, **fit_options).predict(X)
@@ -123,7 +155,7 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
         """How many rows, or how much weight, each unit wins."""
-        units = self.predict(X)
+        units = self.encode(X)
         weights = check_weights(sample_weight, len(units))
         return np.bincount(units + 1, weights, self.codebook_.n_units + 1)[1:]  # -1 is no unit
 
@@ -132,7 +164,7 @@ class CompetitiveNetwork(PrototypeNetwork):
         table = self._table(X)
         filled = np.array(table, float_type(table.dtype))
         rows, columns = np.nonzero(np.isnan(filled))
-        units = self.predict(X)[rows]
+        units = self.encode(X)[rows]
         filled[rows, columns] = np.where(units < 0, np.nan, self.weights_[units, columns])
         if not hasattr(X, "iloc"):
             return filled
@@ -194,11 +226,21 @@ class CompetitiveNetwork(PrototypeNetwork):
 
     def _adopt(self, weights: Array, metric: Metric) -> None:
         self.codebook_ = Codebook(
-            _constrained(weights, metric), metric.name, p=metric.p, scale=metric.scale
+            self._constrained(weights, metric), metric.name, p=metric.p, scale=metric.scale
         )
+
+    def _constrained(self, weights: Array, metric: Metric) -> Array:
+        """Under the dot product units have length 1, or the longest would win every row."""
+        return normalized(weights, metric) if metric.kind == "dot" else weights
 
     def _is_batch(self) -> bool:
         return check_choice(self.algorithm, "algorithm", ("batch", "online")) == "batch"
+
+    def _warn_of_ignored_options(self) -> None:
+        for option in self._online_options if self._is_batch() else ():
+            if getattr(self, option) is not None:
+                message = f"Batch training ignores {option}; it is for algorithm='online'."
+                warnings.warn(message, UserWarning, stacklevel=3)
 
     def _total_steps(self) -> int:
         n_epochs = None if self.n_epochs is None else check_count(self.n_epochs, "n_epochs", 0)
@@ -211,8 +253,11 @@ class CompetitiveNetwork(PrototypeNetwork):
         if self.n_steps is not None:
             return check_count(self.n_steps, "n_steps", 0)
         if n_epochs is None:
-            n_epochs = max(10, -(-max(10_000, 100 * self.codebook_.n_units) // self.epoch_length_))
+            n_epochs = max(10, -(-self._fewest_default_steps() // self.epoch_length_))
         return self.epoch_length_ * n_epochs
+
+    def _fewest_default_steps(self) -> int:
+        return max(10_000, 100 * self.codebook_.n_units)
 
     def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
         metric = self._metric()
@@ -227,29 +272,31 @@ class CompetitiveNetwork(PrototypeNetwork):
     def _train_batch(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        for option in ("learning_rate", "n_steps"):
-            if getattr(self, option) is not None and self.n_steps_seen_ == 0:
-                message = f"Batch training ignores {option}; it is for algorithm='online'."
-                warnings.warn(message, UserWarning, stacklevel=4)
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
         for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, len(rows)):
-            sums, error = batch.sum_by_winner(rows, Search(weights, metric), report)
+            progress = min(1, step / last_epoch)
+            sums, error = self._sum_rows(rows, Search(weights, metric), progress, report)
             if self.unit_sums_ is not None and len(rows) < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
                 sums = batch.blend(sums, self.unit_sums_, 1 - len(rows) / self.epoch_length_)
             self.unit_sums_ = sums
-            shared = cooperate(weights, sums, min(1, step / last_epoch))
-            weights = _constrained(
-                batch.means(shared, weights, *self.data_range_, self.n_jobs), metric
-            )
+            shared = cooperate(weights, sums, progress)
+            moved = batch.means(shared, weights, *self.data_range_, self.n_jobs)
+            weights = self._constrained(moved, metric)
             errors.append(error)
         return weights, errors
+
+    def _sum_rows(
+        self, rows: Rows, search: Search, progress: float, report: Report
+    ) -> tuple[Array, float]:
+        return batch.sum_by_winner(rows, search, report)
 
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
     ) -> tuple[Array, ArrayLike]:
-        live = online.live_layer(self.weights_, metric, rows, *self.data_range_)
+        weights = self._with_room_to_grow(n_steps)
+        live = online.live_layer(weights, metric, rows, *self.data_range_, self._compares_keys)
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
         seed = self.seed_ if self.shuffle else None
         rule = self._online_rule(live)
@@ -259,13 +306,14 @@ class CompetitiveNetwork(PrototypeNetwork):
         self.unit_sums_ = None
         return live.weights(), errors
 
+    def _with_room_to_grow(self, n_steps: int) -> Array:
+        return self.weights_
+
     def _online_progress(self, steps: Array) -> Array:
         return np.minimum(steps / max(1, self._total_steps() - 1), 1)
 
 
-def _constrained(weights: Array, metric: Metric) -> Array:
-    """Under the dot product units have length 1, or the longest would win every row."""
-    if metric.kind != "dot":
-        return weights
+def normalized(weights: Array, metric: Metric) -> Array:
+    """The units at length 1 after scaling. A zero unit stays zero."""
     directions = metric.directions(weights, weights.shape[1])[0]
     return contiguous(directions / metric.factors, weights.dtype)

@@ -4,6 +4,8 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from neurocomp._ext.interface.quantization import QuantizationKernels
+
 _Array = NDArray[Any]
 _Sparse: TypeAlias = tuple[_Array, _Array, _Array]
 
@@ -44,7 +46,7 @@ _Neighbourhood: TypeAlias = Neighbourhood
 _SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
-class Kernels(Protocol):
+class Kernels(QuantizationKernels, Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool
