@@ -1,32 +1,113 @@
-"""How well a map keeps neighbours together."""
+"""How closely a map fits its rows. Rows that have no winner are left out."""
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocomp.analysis.space import (
+    blocks,
+    coordinates,
+    indexable,
+    squared,
+    with_distances,
+    with_weights,
+)
+from neurocomp.analysis.units import aggregate, members
 from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
+from neurocomp.core.rows import check_weights
+from neurocomp.core.smoothing import smooth
+
+NEGLIGIBLE_SHARE = 1e-12
 
 
-def are_adjacent(lattice: Lattice, pairs: Array) -> Array:
-    """Whether each pair of units, in an array of shape (n, 2), are neighbours."""
-    from scipy.sparse import csr_array
-
-    starts, units = lattice.adjacency
-    graph = csr_array((np.ones(len(units), bool), units, starts), (lattice.n_units,) * 2)
-    return graph[pairs[:, 0], pairs[:, 1]]
-
-
-def topographic_error(lattice: Lattice, best_two: Array) -> float:
-    """The share of rows whose two nearest units are not neighbours."""
-    return 1 - float(np.mean(are_adjacent(lattice, best_two)))
+def mean_over_rows(values: Array, units: Array, sample_weight: ArrayLike | None = None) -> float:
+    """The mean over the rows that have a winner, or NaN if none has."""
+    weights, kept = check_weights(sample_weight, len(units)), units >= 0
+    if not (kept.any() if weights is None else weights[kept].any()):
+        return np.nan
+    return float(np.average(values[kept], weights=None if weights is None else weights[kept]))
 
 
-def umatrix(lattice: Lattice, codebook: Codebook) -> Array:
-    """Each unit's mean distance to its neighbours, in the lattice's shape."""
-    ends = lattice.edges.ravel()
-    lengths = np.repeat(codebook.between(lattice.edges), 2)
-    totals = np.bincount(ends, lengths, lattice.n_units)
-    counts = np.bincount(ends, minlength=lattice.n_units)
-    return (totals / np.maximum(counts, 1)).reshape(lattice.shape)
+def explained_variance(
+    codebook: Codebook,
+    X: Any,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> float:
+    """1 minus the rows' mean squared distance to their winners, over that to their own mean."""
+    table = indexable(X)
+
+    def mean_square(book: Codebook) -> float:
+        units, distances = book.nearest(table, n_jobs=n_jobs)
+        return mean_over_rows(squared(book, distances[:, 0]), units[:, 0], sample_weight)
+
+    left = mean_square(with_distances(codebook))
+    centre = aggregate(np.zeros(table.shape[0], np.intp), 1, table, "mean", sample_weight)
+    total = mean_square(with_weights(codebook, np.nan_to_num(centre)))
+    return float(left == 0) if total == 0 else 1 - left / total
+
+
+def distortion(
+    lattice: Lattice,
+    codebook: Codebook,
+    X: Any,
+    shares: Array,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean over rows x of the sum over units j of h(j, winner(x)) d(x, w_j)^2.
+
+    `shares` is the neighbourhood h at each of the distances in ``lattice.table.levels``.
+    """
+    table, shares = indexable(X), np.ascontiguousarray(shares, np.float64)
+    if shares.shape != lattice.table.levels.shape or lattice.n_units != codebook.n_units:
+        raise ValueError("shares, the lattice and the codebook do not fit together.")
+    units = codebook.winners(table, n_jobs=n_jobs)
+    if codebook.metric == "euclidean":
+        costs = _euclidean_costs(lattice, codebook, table, units, shares, n_jobs)
+    else:
+        costs = _measured_costs(lattice, codebook, table, units, shares, n_jobs)
+    return mean_over_rows(costs, units, sample_weight)
+
+
+def _euclidean_costs(
+    lattice: Lattice, codebook: Codebook, table: Any, units: Array, h: Array, n_jobs: int | None
+) -> Array:
+    """The sum of h (x - w)^2 needs only the sums of h, h w and h w^2 round each winner."""
+    points = coordinates(codebook, codebook.weights)
+    centre = points.mean(axis=0)
+    points -= centre
+    mass, first, second = (
+        smooth(lattice.table, h, np.ascontiguousarray(moment), n_jobs)
+        for moment in (np.ones((len(points), 1)), points, points**2)
+    )
+    costs = np.empty(len(units))
+    for rows in blocks(*table.shape):
+        x, won = coordinates(codebook, table[rows]) - centre, units[rows]
+        costs[rows] = np.nansum((mass[won] * x - 2 * first[won]) * x + second[won], axis=1)
+    return costs
+
+
+def _measured_costs(
+    lattice: Lattice, codebook: Codebook, table: Any, units: Array, h: Array, n_jobs: int | None
+) -> Array:
+    levels, costs = lattice.table.levels, np.zeros(len(units))
+    reach = levels[np.abs(h) >= NEGLIGIBLE_SHARE * np.abs(h).max()].max()
+    for unit, rows in enumerate(members(units, lattice.n_units)):
+        if not len(rows):
+            continue
+        apart = lattice.distances(unit)
+        near = np.flatnonzero(apart <= reach)
+        book = with_weights(codebook, codebook.weights[near])
+        shares = h[levels.searchsorted(apart[near])]
+        for part in blocks(len(rows), len(near) + table.shape[1]):
+            order, distances = book.nearest(table[rows[part]], len(near), n_jobs=n_jobs)
+            costs[rows[part]] = (shares[order] * squared(book, distances)).sum(axis=1)
+    return costs

@@ -8,26 +8,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from neurocomp import analysis
 from neurocomp._ext import kernels
 from neurocomp.core import online, start
 from neurocomp.core.checks import Array, check_size
-from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape, check_shape
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
-from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule
+from neurocomp.networks.competitive import BatchRule, OnlineRule
+from neurocomp.networks.map_views import MapViews
 from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
 
 N_STAGES = 1000  # a longer online run changes its radius this many times
 TABLE_VALUES = 1 << 17  # neighbourhoods are tabulated a cacheful at a time
 
 
-class SOM(TransformerMixin, CompetitiveNetwork):
+class SOM(MapViews):
     """A self-organizing map: prototypes on a lattice, on which neighbours learn together.
 
     Parameters
@@ -110,32 +107,6 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Each row's place on the map: the (x, y) of its winner."""
-        units = self.predict(X)
-        return self.lattice_.positions.take(units, axis=0)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        self._check_input_features(input_features)
-        count = self.lattice_.positions.shape[1]
-        return np.array(list("xyz")[:count] + [f"axis{i}" for i in range(3, count)], object)
-
-    def topographic_error(self, X: ArrayLike) -> float:
-        """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
-        check_is_fitted(self)
-        k = min(2, self.lattice_.n_units)
-        nearest = self._ask(Codebook.nearest, X, k)[0]
-        return analysis.topographic_error(self.lattice_, nearest) if k == 2 else 0.0
-
-    def umatrix(self) -> Array:
-        """Each unit's mean distance to its neighbours, in the lattice's shape."""
-        check_is_fitted(self)
-        return analysis.umatrix(self.lattice_, self.codebook_)
-
-    def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
-        """How many rows, or how much weight, each unit wins, in the lattice's shape."""
-        return super().hits(X, sample_weight).reshape(self.lattice_.shape)
 
     def _check_state(self) -> None:
         super()._check_state()

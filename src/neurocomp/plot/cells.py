@@ -2,46 +2,48 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
+from neurocomp.core.checks import Array, as_numbers
+from neurocomp.plot import geometry
+from neurocomp.plot.common import EMPTY, literal
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import ArrayLike
 
     from neurocomp.core.lattice import Lattice
 
 
-def draw_cells(ax: Axes, lattice: Lattice, values: ArrayLike) -> PolyCollection:
-    """Colour each unit by its value, at the (x, y) that ``transform`` gives it.
+def per_unit(lattice: Lattice, values: ArrayLike, name: str = "values") -> Array:
+    array = as_numbers(values, name)
+    if array.shape not in (lattice.shape, (lattice.n_units,)):
+        raise ValueError(f"{name} has shape {array.shape}, but the lattice {lattice.shape}.")
+    return array.ravel()
 
-    A lattice in three dimensions is seen from above.
-    """
-    centres = np.pad(lattice.positions, [(0, 0), (0, 1)])[:, :2]  # one dimension gets y = 0
-    if lattice.cell == "hexagon":
-        outline = _regular_polygon(6, radius=1 / np.sqrt(3))
-    elif lattice.cell == "square":
-        outline = _regular_polygon(4, radius=1 / np.sqrt(2), turn=0.5)
-    else:
-        outline = _regular_polygon(24, radius=_dot_radius(centres))
-        links = LineCollection(
-            list(centres[lattice.edges]), colors="0.75", linewidths=0.8, zorder=0
-        )
-        ax.add_collection(links)
 
-    corners = centres[:, np.newaxis] + outline
-    # Smoothing the edges of cells that touch lets the background show through as seams.
-    cells = PolyCollection(corners, linewidths=0, antialiased=lattice.cell is None)
-    cells.set_array(np.ravel(values))
+def draw_cells(ax: Axes, lattice: Lattice, corners: Array | None = None, **style: Any) -> Any:
+    """Add a cell at the (x, y) that ``transform`` gives each unit, and fit the axes to them."""
+    centres = geometry.centres(lattice)
+    if corners is None:
+        corners = centres[:, np.newaxis] + geometry.outline(lattice)
+    if lattice.cell is None:
+        links = list(centres[lattice.edges])
+        ax.add_collection(LineCollection(links, colors="0.75", linewidths=0.8, zorder=0))
+    # An edge of the cell's own colour closes the seams through which the background would show.
+    cells = PolyCollection(corners, **{"edgecolors": "face", "linewidths": 0.3} | style)
     ax.add_collection(cells)
 
     (left, top), (right, bottom) = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
     # Row 0 is at the top, as when umatrix() or hits() is printed.
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel="x", ylabel="y")
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.spines[:].set_visible(False)
+    ax.tick_params(length=0, labelsize="small", labelcolor="0.45")
     if lattice.cell is not None:
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(
@@ -50,18 +52,27 @@ def draw_cells(ax: Axes, lattice: Lattice, values: ArrayLike) -> PolyCollection:
     return cells
 
 
-def _regular_polygon(n_corners: int, radius: float, turn: float = 0) -> NDArray[np.float64]:
-    """Corners round the origin; the first points along y, unless turned by part of a side."""
-    angles = 2 * np.pi * (np.arange(n_corners) + turn) / n_corners
-    return radius * np.column_stack([np.sin(angles), np.cos(angles)])
+def draw_values(
+    ax: Axes,
+    lattice: Lattice,
+    values: Array,
+    label: str,
+    corners: Array | None = None,
+    **style: Any,
+) -> None:
+    """Colour the cells by value, with NaN in grey, beside a colour bar."""
+    colours = colormaps.get_cmap(style.pop("cmap", None)).with_extremes(bad=EMPTY)
+    cells = draw_cells(ax, lattice, corners, cmap=colours, **style)
+    cells.set_array(np.ma.masked_invalid(values.astype(np.float64)))
+    colour_bar(ax, cells, label, flat=ax.get_data_ratio() < 0.3)
 
 
-def _dot_radius(centres: NDArray[np.float64]) -> float:
-    from scipy.spatial import KDTree
-
-    distinct = np.unique(centres, axis=0)
-    if len(distinct) == 1:
-        return 0.5
-    gaps, _ = KDTree(distinct).query(distinct, k=[2])
-    # On a long ring, dots that overlap are better than dots too small to see.
-    return float(max(0.45 * np.median(gaps), np.ptp(distinct, axis=0).max() / 150))
+def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False) -> None:
+    """A bar as long as the picture's side; under a flat one, where it would be too short."""
+    if flat:
+        bar = ax.figure.colorbar(picture, ax=ax, location="bottom", aspect=40)
+    else:
+        bar = ax.figure.colorbar(picture, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
+    bar.set_label(literal(label))
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.tick_params(labelsize="small")

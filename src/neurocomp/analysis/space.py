@@ -1,0 +1,69 @@
+"""The space in which a codebook compares rows, and rows read a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from neurocomp.core.checks import Array, as_table
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.lattice import Lattice
+
+BLOCK_VALUES = 1 << 18
+
+
+def blocks(n_rows: int, width: int) -> Iterator[slice]:
+    step = max(1, BLOCK_VALUES // width)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def indexable(X: Any) -> Any:
+    """X as an array, or as a sparse matrix whose rows can be taken."""
+    return X.tocsr() if sparse.issparse(X) else as_table(X)
+
+
+def dense(rows: Any) -> Array:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
+
+
+def with_weights(codebook: Codebook, weights: Array) -> Codebook:
+    """Other prototypes under the same metric. The dot product is no distance, so it gives way to
+    the cosine, which on a map's prototypes of length 1 picks the same winners."""
+    metric = "cosine" if codebook.metric == "dot" else codebook.metric
+    return Codebook(weights, metric, p=codebook.p, scale=codebook.scale)
+
+
+def with_distances(codebook: Codebook) -> Codebook:
+    return with_weights(codebook, codebook.weights) if codebook.metric == "dot" else codebook
+
+
+def squared(codebook: Codebook, distances: Array) -> Array:
+    """Squared distances. Cosine and Tanimoto dissimilarities are squares already."""
+    return distances if codebook.metric in ("cosine", "dot", "tanimoto") else distances**2
+
+
+def coordinates(codebook: Codebook, rows: Any) -> Array:
+    """Rows as the metric sees them: scaled, and at length 1 if only their direction counts."""
+    points = dense(rows) / (1 if codebook.scale is None else codebook.scale)
+    if codebook.metric in ("cosine", "dot"):
+        lengths = np.sqrt(np.nansum(points**2, axis=1, keepdims=True))
+        points /= np.where(lengths > 0, lengths, 1)
+    return points
+
+
+def lattice_graph(lattice: Lattice, lengths: Array | None = None) -> Any:
+    """The lattice as a symmetric sparse matrix, which holds a length for each of its edges."""
+    values = np.ones(len(lattice.edges)) if lengths is None else lengths
+    ends = np.concatenate([lattice.edges, lattice.edges[:, ::-1]]).T.astype(np.int32)
+    return sparse.csr_array((np.tile(values, 2), tuple(ends)), (lattice.n_units,) * 2)
+
+
+def inner_edges(lattice: Lattice) -> Array:
+    """The edges but those that wrap round from one side of a grid to the other."""
+    if lattice.cell is None:
+        return lattice.edges
+    steps = np.diff(lattice.positions[lattice.edges], axis=1)[:, 0]
+    return lattice.edges[np.abs(steps).max(axis=1) < 1.01]

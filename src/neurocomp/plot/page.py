@@ -1,0 +1,217 @@
+"""The report: one HTML page that holds its own data, style and script."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from numpy.typing import ArrayLike
+
+from neurocomp import __version__, analysis
+from neurocomp.analysis.space import blocks, dense
+from neurocomp.analysis.units import encode_labels
+from neurocomp.core.checks import Array
+from neurocomp.plot import common, geometry
+from neurocomp.plot.common import EMPTY, OTHER, PALETTE
+from neurocomp.plot.survey import Survey
+
+# These keep a page under 10 MB, however many rows and features there are.
+MOST_FEATURES = 200
+MOST_WEIGHTS = 200_000
+ROW_BYTES = 5_000_000
+MOST_ROWS_A_UNIT = 100
+LABELS_A_UNIT = 4
+LONGEST_TEXT = 120
+
+
+def report(
+    som: Any,
+    X: Any,
+    *,
+    labels: ArrayLike | None = None,
+    names: ArrayLike | None = None,
+    title: str | None = None,
+) -> str:
+    """A self-contained HTML page on a map and its rows, which works offline.
+
+    Parameters
+    ----------
+    som : SOM
+        Or any fitted model with ``lattice_`` and ``codebook_``.
+    X : DataFrame, array or sparse matrix
+    labels : array of shape (n_rows,), optional
+        Each row's class. Numbers with more than 20 values are shown as means instead.
+    names : array of shape (n_rows,), optional
+        What to call each row. By default a DataFrame's index, or its number from 0.
+    title : str, optional
+
+    Notes
+    -----
+    The page holds each unit's most typical rows, so share it only where the data may go.
+    """
+    from jinja2 import Environment, StrictUndefined
+
+    survey = Survey(som, X)
+    lattice, weights = survey.lattice, survey.codebook.weights
+    columns = survey.liveliest(min(MOST_FEATURES, max(1, MOST_WEIGHTS // survey.n_units)))
+    features = common.feature_names(som, weights.shape[1])
+    marks = _Labels(labels, survey)
+    clusters = survey.cluster_traits(columns)
+    for cluster, commonest in zip(clusters, marks.by_cluster(len(clusters)), strict=True):
+        cluster["labels"] = commonest
+    data = {
+        "shape": lattice.shape,
+        "centres": _packed(geometry.centres(lattice)),
+        "outline": geometry.outline(lattice).tolist(),
+        "links": _packed([] if lattice.cell else lattice.edges, "<i4"),
+        "borders": _packed(geometry.borders(lattice, survey.clusters), "<f4"),
+        "heights": _packed(analysis.umatrix(lattice, survey.codebook)),
+        "hits": _packed(survey.hits),
+        "clusters": _packed(survey.clusters, "<i4"),
+        "middles": list(geometry.middle_units(lattice, survey.clusters).values()),
+        "features": [_text(features[column]) for column in columns],
+        "planes": _packed(weights[:, columns].T),
+        "labels": marks.by_unit(),
+        "rows": _typical_rows(survey, columns, _row_names(names, X, survey.n_rows), marks),
+        "colours": {"palette": PALETTE, "other": OTHER, "empty": EMPTY}
+        | {name: _ramp(name) for name in ("viridis", "magma", "YlGnBu")},
+    }
+    script = _asset("report.js")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_asset("report.html")).render(
+        title=_text("Self-organizing map" if title is None else title),
+        survey=survey,
+        findings=survey.findings(marks.codes if marks.is_classes else None),
+        clusters=clusters,
+        marks=marks,
+        data=data,
+        version=__version__,
+        style=_asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+class _Labels:
+    """The rows' labels, as classes, or as amounts if they are numbers of many values."""
+
+    def __init__(self, labels: ArrayLike | None, survey: Survey) -> None:
+        self.survey, self.given, self.amounts = survey, labels is not None, None
+        self.name = _text(getattr(labels, "name", None) or "Label")
+        self.classes, self.indices = np.empty(0), np.full(survey.n_rows, -1)
+        if labels is not None:
+            self.classes, self.indices = encode_labels(labels, survey.n_rows)
+        self.codes = np.where(self.indices < 0, np.nan, self.indices)
+        if len(self.classes) > len(PALETTE) and self.classes.dtype.kind not in "mM":
+            with suppress(TypeError, ValueError):
+                self.amounts = np.append(self.classes.astype(np.float64), np.nan)[self.indices]
+        self.is_classes = len(self.classes) > 0 and self.amounts is None
+        known = self.indices[self.indices >= 0]
+        self.places = common.class_colours(np.bincount(known, minlength=len(self.classes)))
+
+    def key(self) -> list[tuple[str, str]]:
+        shown = np.flatnonzero(self.places >= 0)
+        key = [(PALETTE[self.places[index]], _text(self.classes[index])) for index in shown]
+        return key + [(OTHER, "other")] * (len(shown) < len(self.classes))
+
+    def by_unit(self) -> dict[str, Any] | None:
+        units, n_units = self.survey.units, self.survey.n_units
+        if self.amounts is not None:
+            means = analysis.aggregate(units, n_units, self.amounts)
+            return {"name": self.name, "means": _packed(means)}
+        if not self.is_classes:
+            return None
+        indices, counts, totals = self._commonest(units, n_units, LABELS_A_UNIT)
+        # Only the classes that have a colour are named, so that the page's size has a bound.
+        return {
+            "name": self.name,
+            "classes": [name for _, name in self.key()],
+            "places": _packed(np.append(self.places, -1)[indices], "<i1"),
+            "counts": _packed(counts, "<i4"),
+            "totals": _packed(totals, "<i4"),
+        }
+
+    def by_cluster(self, n_clusters: int) -> list[list[tuple[str, float]]]:
+        if not self.is_classes:
+            return [[]] * n_clusters
+        groups = np.append(self.survey.clusters, -1)[self.survey.units]
+        return [
+            [
+                (_text(self.classes[i]), n / total)
+                for i, n in zip(*top, strict=True)
+                if n > total / 10
+            ]
+            for *top, total in zip(*self._commonest(groups, n_clusters, 2), strict=True)
+        ]
+
+    def of_row(self, row: int) -> str:
+        return "" if self.indices[row] < 0 else _text(self.classes[self.indices[row]])
+
+    def _commonest(self, groups: Array, n_groups: int, k: int) -> tuple[Array, Array, Array]:
+        """Each group's `k` most frequent classes and their counts, and its labelled rows."""
+        present, table = analysis.label_counts(groups, n_groups, self.codes)
+        cells, best = table.tocoo(), np.full((n_groups, k), -1)
+        if cells.nnz:
+            best = analysis.exemplars(cells.row, n_groups, -cells.data, k)
+        indices = np.append(present[cells.col], -1).astype(np.intp)
+        return indices[best], np.append(cells.data, 0)[best], table.sum(axis=1)
+
+
+def _row_names(names: ArrayLike | None, X: Any, n_rows: int) -> Any:
+    if names is None:
+        return X.index if hasattr(X, "iloc") else range(n_rows)
+    column = np.asarray(names, object if isinstance(names, list | tuple) else None)
+    if column.shape != (n_rows,):
+        raise ValueError(f"names has shape {column.shape}, but X has {n_rows} rows.")
+    return column
+
+
+def _typical_rows(survey: Survey, columns: Array, names: Any, marks: _Labels) -> dict[str, Any]:
+    """As many of each unit's rows as the page has room for, the most typical first."""
+    best = analysis.exemplars(survey.units, survey.n_units, survey.distances, MOST_ROWS_A_UNIT)
+    texts: dict[int, list[str]] = {}
+    room, number_bytes = float(ROW_BYTES), (len(columns) + 1) * 32 / 3
+    for row in best.T[best.T >= 0].tolist():  # every unit's first row, then every unit's second
+        text = [_text(names[row]), marks.of_row(row)]
+        # In the page, a bracket, an ampersand or an apostrophe takes six characters.
+        room -= number_bytes + len(spelt := json.dumps(text)) + 5 * sum(map(spelt.count, "<>&'"))
+        if room < 0:
+            break
+        texts[row] = text
+    kept = np.isin(best, list(texts))
+    rows = best[kept]
+    values = [
+        dense(survey.table[rows[part]][:, columns])
+        for part in blocks(len(rows), survey.table.shape[1])
+    ]
+    return {
+        "ends": _packed(kept.sum(axis=1).cumsum(), "<i4"),
+        "texts": [texts[row] for row in rows.tolist()],
+        "distances": _packed(survey.distances[rows]),
+        "values": _packed(np.concatenate(values)),
+    }
+
+
+def _packed(values: ArrayLike, dtype: str = "<f8") -> str:
+    return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
+
+
+def _text(value: Any) -> str:
+    text = str(value).encode(errors="replace").decode()  # a lone surrogate cannot be written
+    return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 1] + "…"
+
+
+def _ramp(name: str) -> list[str]:
+    return [to_hex(colour) for colour in colormaps[name](np.linspace(0, 1, 128))]
+
+
+def _asset(name: str) -> str:
+    return (files("neurocomp.plot") / "templates" / name).read_text("utf-8")
