@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurocomp.analysis.space import coordinates
+from neurocomp.analysis.space import check_pair, coordinates
 from neurocomp.analysis.ward import cut, ward_merges
 from neurocomp.core.checks import Array, check_count
 from neurocomp.core.codebook import Codebook
@@ -43,6 +43,7 @@ def cluster(
     """
     from sklearn.base import clone
 
+    check_pair(lattice, codebook)
     if n_clusters is not None:
         check_count(n_clusters, "n_clusters", most=lattice.n_units)
     weights = check_weights(1 if hits is None else np.ravel(hits), lattice.n_units)

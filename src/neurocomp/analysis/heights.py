@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from neurocomp.analysis.space import with_distances
+from neurocomp.analysis.space import check_pair, with_distances
 from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.grid import Grid
@@ -13,6 +13,7 @@ from neurocomp.core.lattice import Lattice
 
 def umatrix(lattice: Lattice, codebook: Codebook) -> Array:
     """Each unit's mean distance to its neighbours, in the lattice's shape."""
+    check_pair(lattice, codebook)
     ends = lattice.edges.ravel()
     lengths = np.repeat(with_distances(codebook).between(lattice.edges), 2)
     totals = np.bincount(ends, lengths, lattice.n_units)
@@ -26,6 +27,7 @@ def expanded_umatrix(lattice: Lattice, codebook: Codebook) -> Array:
     A side of n units has 2n - 1 cells, or 2n if it wraps round. Among four squares stands the
     mean of the two diagonals over sqrt(2), so that an even slope looks even.
     """
+    check_pair(lattice, codebook)
     if not isinstance(lattice, Grid):
         raise ValueError("Only a grid, a line or a ring has an expanded U-matrix.")
     rows, cols = lattice.rows, lattice.cols

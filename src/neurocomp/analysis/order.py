@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from neurocomp.analysis.quality import mean_over_rows
 from neurocomp.analysis.space import (
     blocks,
+    check_pair,
     dense,
     indexable,
     lattice_graph,
@@ -49,6 +50,7 @@ def kaski_lagus_error(
     n_jobs: int | None = None,
 ) -> float:
     """The mean length of the way from a row to its winner, then along the net to its runner-up."""
+    check_pair(lattice, codebook)
     book = with_distances(codebook)
     units, distances = book.nearest(indexable(X), min(2, book.n_units), n_jobs=n_jobs)
     ends = np.maximum(units[:, [0, -1]], 0)
@@ -84,6 +86,7 @@ def topographic_product(
 
     It is a mean over units; a map of more than `max_units` gives that of a well-spread sample.
     """
+    check_pair(lattice, codebook)
     book, m = with_distances(codebook), lattice.n_units
     origins, total = spread_out(m, check_count(max_units, "max_units")), 0.0
     for part in blocks(len(origins), m):
@@ -113,11 +116,12 @@ def trustworthiness_and_continuity(
     the map count in every order equally. A table of more than `max_rows` gives a well-spread
     sample, and gaps are filled from each row's winner.
     """
+    check_pair(lattice, codebook)
     table, k = indexable(X), check_count(n_neighbours, "n_neighbours")
     count = min(check_count(max_rows, "max_rows"), max(100, MOST_SAMPLE_VALUES // table.shape[1]))
-    rows = dense(table[spread_out(table.shape[0], count)])
-    units = codebook.winners(rows, n_jobs=n_jobs)
-    rows, units = rows[units >= 0], units[units >= 0]
+    sample = table[spread_out(table.shape[0], count)]
+    units = codebook.winners(sample, n_jobs=n_jobs)
+    rows, units = dense(sample)[units >= 0], units[units >= 0]
     rows = np.where(np.isnan(rows), codebook.weights[units], rows)
     if 2 * k >= (n := len(rows)):
         raise ValueError(f"n_neighbours is {k}, but must be less than half of the {n} rows.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from neurocomp.analysis.space import blocks, coordinates, indexable, inner_edges
+from neurocomp.analysis.space import blocks, check_pair, coordinates, indexable, inner_edges
 from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
@@ -21,6 +21,7 @@ def locate(lattice: Lattice, codebook: Codebook, X: Any, *, n_jobs: int | None =
     """
     from scipy.spatial import KDTree
 
+    check_pair(lattice, codebook)
     table, positions = indexable(X), lattice.positions
     units = codebook.winners(table, n_jobs=n_jobs)
     points = coordinates(codebook, codebook.weights)

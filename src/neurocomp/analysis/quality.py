@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from neurocomp.analysis.space import (
     blocks,
+    check_pair,
     coordinates,
     indexable,
     squared,
@@ -66,9 +67,10 @@ def distortion(
 
     `shares` is the neighbourhood h at each of the distances in ``lattice.table.levels``.
     """
+    check_pair(lattice, codebook)
     table, shares = indexable(X), np.ascontiguousarray(shares, np.float64)
-    if shares.shape != lattice.table.levels.shape or lattice.n_units != codebook.n_units:
-        raise ValueError("shares, the lattice and the codebook do not fit together.")
+    if shares.shape != lattice.table.levels.shape:
+        raise ValueError("shares needs one number for each of lattice.table.levels.")
     units = codebook.winners(table, n_jobs=n_jobs)
     if codebook.metric == "euclidean":
         costs = _euclidean_costs(lattice, codebook, table, units, shares, n_jobs)

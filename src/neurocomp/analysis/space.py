@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from neurocomp.core.checks import Array, as_table
+from neurocomp.core.checks import Array, as_any_table
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
+from neurocomp.core.sparse import SparseTable
 
 BLOCK_VALUES = 1 << 18
 
@@ -22,7 +23,15 @@ def blocks(n_rows: int, width: int) -> Iterator[slice]:
 
 def indexable(X: Any) -> Any:
     """X as an array, or as a sparse matrix whose rows can be taken."""
-    return X.tocsr() if sparse.issparse(X) else as_table(X)
+    table = as_any_table(X)
+    return table.matrix if isinstance(table, SparseTable) else table
+
+
+def check_pair(lattice: Lattice, codebook: Codebook) -> None:
+    if lattice.n_units != codebook.n_units:
+        raise ValueError(
+            f"The lattice has {lattice.n_units} units, but the codebook has {codebook.n_units}."
+        )
 
 
 def dense(rows: Any) -> Array:

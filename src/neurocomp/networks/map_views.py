@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,8 +106,11 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
 
     def explained_variance(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows' variance, after scaling, that their winners account for."""
-        check_is_fitted(self)
-        return self._ask(analysis.explained_variance, X, sample_weight)
+
+        def measure(codebook: Codebook, table: Any, **options: Any) -> float:
+            return analysis.explained_variance(codebook, table, sample_weight, n_jobs=self.n_jobs)
+
+        return self._ask(measure, X)
 
     def distortion(
         self, X: ArrayLike, sample_weight: ArrayLike | None = None, *, radius: float | None = None
@@ -153,5 +155,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         return by_unit.reshape(self.lattice_.shape + by_unit.shape[1:])
 
     def _measure(self, function: Callable[..., Any], X: ArrayLike, *arguments: Any) -> Any:
-        check_is_fitted(self)
-        return self._ask(partial(function, self.lattice_), X, *arguments)
+        def measure(codebook: Codebook, table: Any, **options: Any) -> Any:
+            return function(self.lattice_, codebook, table, *arguments, n_jobs=self.n_jobs)
+
+        return self._ask(measure, X)

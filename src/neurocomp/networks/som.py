@@ -69,6 +69,8 @@ class SOM(MapViews):
         How many rows have been presented.
     """
 
+    _takes_gaps = _takes_sparse = True
+
     def __init__(
         self,
         shape: Shape | None = None,
@@ -122,9 +124,10 @@ class SOM(MapViews):
             shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
             if h.min() < 0:
                 # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
-                mass = smooth(self.lattice_.table, np.abs(h), sums[:, -1:].copy(), self.n_jobs)
-                shared[:, :-1] += (mass - shared[:, -1:]) * weights
-                shared[:, -1:] = mass
+                d = weights.shape[1]
+                mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:].copy(), self.n_jobs)
+                shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
+                shared[:, d:] = mass
             return shared
 
         return cooperate
@@ -144,9 +147,11 @@ class SOM(MapViews):
         radii = radius(np.linspace(0, 1, n_stages))
         at_once = 1 + TABLE_VALUES // len(shares.levels)
 
-        def train(*arguments: Any) -> int:
-            rank = arguments[-1]
-            return kernels(live.dtype).train_map(live.layer, neighbourhoods[rank], *arguments)
+        def train(rows: Any, *arguments: Any) -> int:
+            kernel: Any = kernels(live.dtype).train_map
+            if live.is_sparse:
+                kernel, rows = kernels(live.dtype).train_sparse_map, rows.arrays()
+            return kernel(live.layer, neighbourhoods[arguments[-1]], rows, *arguments)
 
         def learn(block: online.Block) -> bool:
             steps = block.first_step + np.arange(len(block.rows))
@@ -213,7 +218,7 @@ def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
     """About 5 sqrt(n) units, with sides in the ratio of the two largest spreads, up to 4."""
     n_rows = len(rows)
     if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
-        n_rows = len(np.unique(rows.take(np.arange(n_rows)), axis=0))
+        n_rows = len(np.unique(rows.sample(n_rows)[0], axis=0))
     n_units = 5 * math.sqrt(n_rows)
     ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
     height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs

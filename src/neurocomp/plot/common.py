@@ -82,12 +82,12 @@ def weights_of(model: Any) -> Array:
     return model.codebook_.weights if hasattr(model, "codebook_") else learnt(model, "weights_")
 
 
-def look_up(model: Any, lookup: Any, X: Any, *arguments: Any) -> Any:
-    """Call `lookup(codebook, X, ...)`, after the model's own checks of X if it has any."""
+def look_up(model: Any, lookup: Any, X: Any) -> Any:
+    """Call `lookup(codebook, X, n_jobs=...)`, after the model's own checks of X if it has any."""
     codebook = learnt(model, "codebook_")
     if hasattr(model, "_ask"):
-        return model._ask(lookup, X, *arguments)
-    return lookup(codebook, X, *arguments)
+        return model._ask(lambda *given, n_jobs, **others: lookup(*given, n_jobs=n_jobs), X)
+    return lookup(codebook, X)
 
 
 def feature_names(model: Any, count: int) -> list[str]:

@@ -38,6 +38,7 @@ def report(
     labels: ArrayLike | None = None,
     names: ArrayLike | None = None,
     title: str | None = None,
+    n_clusters: int | None = None,
 ) -> str:
     """A self-contained HTML page on a map and its rows, which works offline.
 
@@ -51,6 +52,8 @@ def report(
     names : array of shape (n_rows,), optional
         What to call each row. By default a DataFrame's index, or its number from 0.
     title : str, optional
+    n_clusters : int, optional
+        By default the silhouette chooses it.
 
     Notes
     -----
@@ -58,7 +61,7 @@ def report(
     """
     from jinja2 import Environment, StrictUndefined
 
-    survey = Survey(som, X)
+    survey = Survey(som, X, n_clusters)
     lattice, weights = survey.lattice, survey.codebook.weights
     columns = survey.liveliest(min(MOST_FEATURES, max(1, MOST_WEIGHTS // survey.n_units)))
     features = common.feature_names(som, weights.shape[1])

@@ -30,7 +30,7 @@ class Finding:
 class Survey:
     """One search of the rows, and the figures that follow from it."""
 
-    def __init__(self, som: Any, X: Any) -> None:
+    def __init__(self, som: Any, X: Any, n_clusters: int | None) -> None:
         self.lattice, self.codebook = common.lattice_of(som), som.codebook_
         self.n_jobs, self.n_units = getattr(som, "n_jobs", None), self.lattice.n_units
         self.table, self.best_two, distances = common.look_up(som, _search, X)
@@ -39,7 +39,9 @@ class Survey:
         self.n_rows, self.n_placed = len(self.units), int(self.hits.sum())
         if not self.n_placed:
             raise ValueError("Every row of X is empty, so there is nothing to report.")
-        self.clusters = analysis.cluster(self.lattice, self.codebook, hits=self.hits).ravel()
+        self.clusters = analysis.cluster(
+            self.lattice, self.codebook, n_clusters, hits=self.hits
+        ).ravel()
 
     def liveliest(self, count: int) -> Array:
         """The `count` features that vary most across the map after scaling, in their own order."""
@@ -86,8 +88,8 @@ class Survey:
             self.lattice, self.codebook, rows, NEIGHBOURS, n_jobs=self.n_jobs
         )
         words = (
-            "is how far rows that lie close on the map are truly alike; chance gives 50%. The "
-            f"converse, continuity, is {_percent(continuity)}."
+            "on whether rows that lie close on the map are truly alike, where chance scores 50%. "
+            f"Whether like rows lie close (continuity) scores {_percent(continuity)}."
         )
         advice = "Read nearness on this map with care."
         return [_graded("Trustworthiness", trust, (0.9, 0.8), words, advice)]

@@ -87,7 +87,7 @@ function labelsOf(unit) {
   })).filter(({ share }) => share > 0);
 }
 
-const withShare = ({ name, share }) => `${name} ${Math.round(100 * share)}%`;
+const withShare = ({ name, share }) => `${name} (${Math.round(100 * share)}%)`;
 
 // The views: each gives a unit's colour and its reading
 
@@ -116,7 +116,7 @@ const kinds = {
     reading: (unit) => counted(hits[unit], "row"),
   }),
   clusters: () => ({
-    colour: (unit) => colours.palette[clusters[unit]],
+    colour: (unit) => colours.palette[clusters[unit] % colours.palette.length],
     reading: (unit) => `cluster ${clusters[unit]}`,
     isNumbered: true,
   }),
