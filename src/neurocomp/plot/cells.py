@@ -15,6 +15,7 @@ from neurocomp.plot.common import EMPTY, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colorbar import Colorbar
     from numpy.typing import ArrayLike
 
     from neurocomp.core.lattice import Lattice
@@ -27,6 +28,13 @@ def per_unit(lattice: Lattice, values: ArrayLike, name: str = "values") -> Array
     return array.ravel()
 
 
+def cluster_numbers(lattice: Lattice, labels: ArrayLike) -> Array:
+    numbers = per_unit(lattice, labels, "The array of clusters")
+    if numbers.dtype.kind == "f" or not -1 <= numbers.min() <= numbers.max() <= lattice.n_units:
+        raise ValueError(f"Clusters must be whole numbers from 0 to {lattice.n_units}, or -1.")
+    return numbers.astype(np.intp)
+
+
 def draw_cells(ax: Axes, lattice: Lattice, corners: Array | None = None, **style: Any) -> Any:
     """Add a cell at the (x, y) that ``transform`` gives each unit, and fit the axes to them."""
     centres = geometry.centres(lattice)
@@ -36,7 +44,8 @@ def draw_cells(ax: Axes, lattice: Lattice, corners: Array | None = None, **style
         links = list(centres[lattice.edges])
         ax.add_collection(LineCollection(links, colors="0.75", linewidths=0.8, zorder=0))
     # An edge of the cell's own colour closes the seams through which the background would show.
-    cells = PolyCollection(corners, **{"edgecolors": "face", "linewidths": 0.3} | style)
+    style = {"edgecolors": "face", "linewidths": 0.3} | style
+    cells = PolyCollection(list(corners), **style)
     ax.add_collection(cells)
 
     (left, top), (right, bottom) = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
@@ -46,10 +55,12 @@ def draw_cells(ax: Axes, lattice: Lattice, corners: Array | None = None, **style
     ax.tick_params(length=0, labelsize="small", labelcolor="0.45")
     if lattice.cell is not None:
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(
-                MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1)
-            )
+            axis.set_major_locator(whole_ticks())
     return cells
+
+
+def whole_ticks() -> MaxNLocator:
+    return MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1)
 
 
 def draw_values(
@@ -59,15 +70,15 @@ def draw_values(
     label: str,
     corners: Array | None = None,
     **style: Any,
-) -> None:
+) -> Colorbar:
     """Colour the cells by value, with NaN in grey, beside a colour bar."""
     colours = colormaps.get_cmap(style.pop("cmap", None)).with_extremes(bad=EMPTY)
     cells = draw_cells(ax, lattice, corners, cmap=colours, **style)
     cells.set_array(np.ma.masked_invalid(values.astype(np.float64)))
-    colour_bar(ax, cells, label, flat=ax.get_data_ratio() < 0.3)
+    return colour_bar(ax, cells, label, flat=ax.get_data_ratio() < 0.3)
 
 
-def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False) -> None:
+def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False) -> Colorbar:
     """A bar as long as the picture's side; under a flat one, where it would be too short."""
     if flat:
         bar = ax.figure.colorbar(picture, ax=ax, location="bottom", aspect=40)
@@ -76,3 +87,4 @@ def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False) -> None:
     bar.set_label(literal(label))
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(labelsize="small")
+    return bar

@@ -8,12 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import MaxNLocator
 
 from neurocomp.core.checks import Array, as_numbers, check_count
 from neurocomp.core.rows import spread_out
 from neurocomp.plot import common
-from neurocomp.plot.cells import colour_bar, draw_values, per_unit
+from neurocomp.plot.cells import colour_bar, draw_values, per_unit, whole_ticks
 from neurocomp.plot.common import PALETTE, literal
 
 if TYPE_CHECKING:
@@ -29,7 +28,8 @@ def training_curve(model: Any, ax: Axes | None = None, **style: Any) -> Axes:
     """Draw the model's ``history_``: the error in each epoch. `style` goes to ``Axes.plot``."""
     errors = common.learnt(model, "history_")
     ax = common.axes(ax)
-    ax.plot(np.arange(1, len(errors) + 1), errors, **{"marker": "."} | style)
+    style.setdefault("marker", ".")
+    ax.plot(np.arange(1, len(errors) + 1), errors, **style)
     ax.set(xlabel="epoch", ylabel="error", title="Training")
     _count_along_x(ax)
     return ax
@@ -125,5 +125,5 @@ def _sheet(ax: Axes, values: Array, lattice: Lattice | None, style: dict[str, An
 
 
 def _count_along_x(ax: Axes) -> None:
-    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True))
+    ax.xaxis.set_major_locator(whole_ticks())
     ax.spines[["top", "right"]].set_visible(False)

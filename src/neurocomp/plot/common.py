@@ -40,10 +40,10 @@ def panels(given: Any, count: int, aspect: float = 0.75, size: Any = None) -> Ar
     if given is None:
         from matplotlib import pyplot
 
-        cols = min(count, math.ceil(math.sqrt(1.6 * count * aspect)))
+        cols = min(count, max(4, math.ceil(math.sqrt(1.6 * count * aspect))))
         rows = math.ceil(count / cols)
         cols = math.ceil(count / rows)
-        size = size or (3.3 * cols, (0.7 + 2.4 * aspect) * rows)
+        size = size or (3.3 * cols, (0.5 + 2.5 * aspect) * rows)
         given = pyplot.subplots(rows, cols, figsize=size, layout="constrained")[1]
     flat = np.ravel(given)
     if len(flat) < count:

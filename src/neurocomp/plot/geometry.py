@@ -59,7 +59,7 @@ def middle_units(lattice: Lattice, labels: Array) -> dict[int, int]:
     for number in np.unique(labels[labels >= 0]).tolist():
         units = np.flatnonzero(labels == number)
         places = centres(lattice)[units]
-        middles[number] = int(units[np.hypot(*(places - np.median(places, axis=0)).T).argmin()])
+        middles[number] = int(units[np.hypot(*(places - places.mean(axis=0)).T).argmin()])
     return middles
 
 

@@ -17,14 +17,12 @@ from neurocomp import analysis
 from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.plot import common, geometry
-from neurocomp.plot.cells import draw_cells, draw_values, per_unit
+from neurocomp.plot.cells import cluster_numbers, draw_cells, draw_values, per_unit, whole_ticks
 from neurocomp.plot.common import EMPTY, INK, OTHER, PALETTE, Features, lattice_of, literal, look_up
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
-
-    from neurocomp.core.lattice import Lattice
 
 MOST_PLANES = 64
 HALO: list[Any] = [withStroke(linewidth=3, foreground="white")]
@@ -54,7 +52,7 @@ def umatrix(som: Any, ax: Axes | None = None, *, expanded: bool = False, **style
         centres = geometry.expanded_centres(lattice, heights.shape)
         corners = centres[:, np.newaxis] + geometry.outline(lattice) / 2
     ax = common.axes(ax)
-    draw_values(ax, lattice, heights.ravel(), "distance to neighbouring units", corners, **style)
+    draw_values(ax, lattice, heights.ravel(), "distance", corners, **style)
     ax.set_title("U-matrix")
     return ax
 
@@ -88,7 +86,10 @@ def hits(
     counts = analysis.hits(*_won(som, X), sample_weight)
     style = {"cmap": "YlGnBu", "clim": (0, counts.max() or 1)} | style
     label = "rows" if sample_weight is None else "weight"
-    ax = unit_values(som, np.where(counts > 0, counts, np.nan), ax, label=label, **style)
+    ax = common.axes(ax)
+    bar = draw_values(ax, lattice_of(som), np.where(counts > 0, counts, np.nan), label, **style)
+    if sample_weight is None:
+        bar.locator = whole_ticks()
     ax.set_title("Hits")
     return ax
 
@@ -131,7 +132,7 @@ def class_shares(
 def clusters(som: Any, labels: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
     """Colour and number the clusters: `labels`, one for each unit, or ``som.cluster()``."""
     lattice = lattice_of(som)
-    numbers = cluster_numbers(som, labels)
+    numbers = _clusters_of(som, labels)
     ax, colours = common.axes(ax), np.array(PALETTE)[numbers % len(PALETTE)]
     draw_cells(ax, lattice, facecolors=np.where(numbers < 0, EMPTY, colours))
     cluster_borders(som, numbers, ax, color="white" if lattice.cell else INK)
@@ -149,7 +150,7 @@ def cluster_borders(
 
     `style` goes to Matplotlib's LineCollection.
     """
-    segments = geometry.borders(lattice_of(som), cluster_numbers(som, labels))
+    segments = geometry.borders(lattice_of(som), _clusters_of(som, labels))
     if ax is None or not ax.has_data():
         ax = umatrix(som, ax)
     style = {"color": "white" if som.lattice_.cell else INK, "linewidth": 2} | style
@@ -195,16 +196,13 @@ def trajectory(som: Any, X: ArrayLike, ax: Axes | None = None, *, color: Any = "
     return ax
 
 
-def cluster_numbers(som: Any, labels: ArrayLike | None) -> Array:
-    lattice: Lattice = lattice_of(som)
-    if labels is None:
-        labels = (
-            som.cluster() if hasattr(som, "cluster") else analysis.cluster(lattice, som.codebook_)
-        )
-    numbers = per_unit(lattice, labels, "labels")
-    if numbers.dtype.kind == "f":
-        raise ValueError("labels must be whole numbers, as `cluster` gives.")
-    return numbers.astype(np.intp)
+def _clusters_of(som: Any, labels: ArrayLike | None) -> Array:
+    lattice = lattice_of(som)
+    if labels is None and hasattr(som, "cluster"):
+        labels = som.cluster()
+    return cluster_numbers(
+        lattice, analysis.cluster(lattice, som.codebook_) if labels is None else labels
+    )
 
 
 def _won(som: Any, X: ArrayLike) -> tuple[Array, int]:

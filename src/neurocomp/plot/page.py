@@ -38,7 +38,7 @@ def report(
     labels: ArrayLike | None = None,
     names: ArrayLike | None = None,
     title: str | None = None,
-    n_clusters: int | None = None,
+    clusters: int | ArrayLike | None = None,
 ) -> str:
     """A self-contained HTML page on a map and its rows, which works offline.
 
@@ -52,8 +52,8 @@ def report(
     names : array of shape (n_rows,), optional
         What to call each row. By default a DataFrame's index, or its number from 0.
     title : str, optional
-    n_clusters : int, optional
-        By default the silhouette chooses it.
+    clusters : int or array, optional
+        Their count, or each unit's cluster. By default ``som.cluster(X=X)``.
 
     Notes
     -----
@@ -61,13 +61,13 @@ def report(
     """
     from jinja2 import Environment, StrictUndefined
 
-    survey = Survey(som, X, n_clusters)
+    survey = Survey(som, X, clusters)
     lattice, weights = survey.lattice, survey.codebook.weights
     columns = survey.liveliest(min(MOST_FEATURES, max(1, MOST_WEIGHTS // survey.n_units)))
     features = common.feature_names(som, weights.shape[1])
     marks = _Labels(labels, survey)
-    clusters = survey.cluster_traits(columns)
-    for cluster, commonest in zip(clusters, marks.by_cluster(len(clusters)), strict=True):
+    summaries = survey.cluster_traits(columns)
+    for cluster, commonest in zip(summaries, marks.by_cluster(len(summaries)), strict=True):
         cluster["labels"] = commonest
     data = {
         "shape": lattice.shape,
@@ -78,7 +78,7 @@ def report(
         "heights": _packed(analysis.umatrix(lattice, survey.codebook)),
         "hits": _packed(survey.hits),
         "clusters": _packed(survey.clusters, "<i4"),
-        "middles": list(geometry.middle_units(lattice, survey.clusters).values()),
+        "middles": list(geometry.middle_units(lattice, survey.clusters).items()),
         "features": [_text(features[column]) for column in columns],
         "planes": _packed(weights[:, columns].T),
         "labels": marks.by_unit(),
@@ -93,7 +93,7 @@ def report(
         title=_text("Self-organizing map" if title is None else title),
         survey=survey,
         findings=survey.findings(marks.codes if marks.is_classes else None),
-        clusters=clusters,
+        clusters=summaries,
         marks=marks,
         data=data,
         version=__version__,

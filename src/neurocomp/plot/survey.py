@@ -14,6 +14,7 @@ from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.rows import spread_out
 from neurocomp.plot import common
+from neurocomp.plot.cells import cluster_numbers
 
 NEIGHBOURS = 5
 SAMPLE_ROWS = 1000
@@ -30,7 +31,7 @@ class Finding:
 class Survey:
     """One search of the rows, and the figures that follow from it."""
 
-    def __init__(self, som: Any, X: Any, n_clusters: int | None) -> None:
+    def __init__(self, som: Any, X: Any, clusters: Any) -> None:
         self.lattice, self.codebook = common.lattice_of(som), som.codebook_
         self.n_jobs, self.n_units = getattr(som, "n_jobs", None), self.lattice.n_units
         self.table, self.best_two, distances = common.look_up(som, _search, X)
@@ -39,9 +40,9 @@ class Survey:
         self.n_rows, self.n_placed = len(self.units), int(self.hits.sum())
         if not self.n_placed:
             raise ValueError("Every row of X is empty, so there is nothing to report.")
-        self.clusters = analysis.cluster(
-            self.lattice, self.codebook, n_clusters, hits=self.hits
-        ).ravel()
+        if np.ndim(clusters) == 0:
+            clusters = analysis.cluster(self.lattice, self.codebook, clusters, hits=self.hits)
+        self.clusters = cluster_numbers(self.lattice, clusters)
 
     def liveliest(self, count: int) -> Array:
         """The `count` features that vary most across the map after scaling, in their own order."""
@@ -102,7 +103,7 @@ class Survey:
         # Features that hardly vary would otherwise stand out by their noise.
         scale = 1 if self.codebook.scale is None else self.codebook.scale[columns]
         yardstick = np.maximum(spread, 0.25 * (spread / scale).max() * scale)
-        count = self.clusters.max() + 1
+        count = max(1, self.clusters.max() + 1)
         means = analysis.aggregate(self.clusters, count, weights, "mean", self.hits)
         scores = np.nan_to_num((means - mean) / np.where(yardstick > 0, yardstick, np.inf))
         return [
@@ -116,7 +117,7 @@ class Survey:
                 ],
             }
             for size, own, score in zip(
-                np.bincount(self.clusters, self.hits), means, scores, strict=True
+                analysis.hits(self.clusters, count, self.hits), means, scores, strict=True
             )
         ]
 

@@ -44,6 +44,7 @@ const centres = unpack(data.centres), hits = unpack(data.hits);
 const clusters = unpack(data.clusters, Int32Array), links = unpack(data.links, Int32Array);
 const borders = unpack(data.borders, Float32Array);
 const nUnits = hits.length, nRows = hits.reduce((sum, n) => sum + n);
+const clusterName = (unit) => clusters[unit] < 0 ? "no cluster" : `cluster ${clusters[unit]}`;
 const place = (unit) => [centres[2 * unit], centres[2 * unit + 1]];
 const corners = (unit, zoom = 1) =>
   data.outline.map(([x, y]) => [centres[2 * unit] + zoom * x, centres[2 * unit + 1] + zoom * y]);
@@ -116,8 +117,9 @@ const kinds = {
     reading: (unit) => counted(hits[unit], "row"),
   }),
   clusters: () => ({
-    colour: (unit) => colours.palette[clusters[unit] % colours.palette.length],
-    reading: (unit) => `cluster ${clusters[unit]}`,
+    colour: (unit) => clusters[unit] < 0 ? colours.empty
+      : colours.palette[clusters[unit] % colours.palette.length],
+    reading: clusterName,
     isNumbered: true,
   }),
   labels: () => ({
@@ -168,7 +170,7 @@ function numberClusters(pen, zoom, density) {
   pen.resetTransform();
   Object.assign(pen, { font: `600 ${13 * density}px system-ui, sans-serif`, lineWidth: 3.5 * density });
   Object.assign(pen, { textAlign: "center", textBaseline: "middle", strokeStyle: "white", fillStyle: "#22262d" });
-  data.middles.forEach((unit, number) => {
+  data.middles.forEach(([number, unit]) => {
     const [x, y] = place(unit), at = [(x - left) * zoom, (y - upper) * zoom];
     pen.strokeText(number, ...at);
     pen.fillText(number, ...at);
@@ -232,7 +234,7 @@ function hover(unit) {
 function choose(unit) {
   if (unit < 0 || unit >= nUnits) return;
   chosen = unit;
-  const cols = data.shape[1], facts = [counted(hits[unit], "row"), `cluster ${clusters[unit]}`];
+  const cols = data.shape[1], facts = [counted(hits[unit], "row"), clusterName(unit)];
   if (data.shape.length === 2) facts.push(`map row ${Math.floor(unit / cols)}, column ${unit % cols}`);
   byId("unit-name").textContent = `Unit ${unit}`;
   byId("unit-facts").textContent = facts.join(" · ");
