@@ -27,7 +27,7 @@ units, gated = som.predict(X), gates.notna()
 print(f"Gated cells: {gated.sum()} of {len(X)}")
 
 # Ward's method, the default, favours clusters of like size, so it splits the large populations.
-# Average linkage keeps them whole, which suits cells, whose types differ widely in number.
+# Average linkage splits them less, which suits cells, whose types differ widely in number.
 for method, clusterer in [("Ward", None), ("Average", AgglomerativeClustering(linkage="average"))]:
     clusters = som.cluster(10, clusterer=clusterer)
     found = pd.Series(clusters.flat[units], name="Cluster")

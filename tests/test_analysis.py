@@ -118,7 +118,10 @@ def test_topographic_product(X, metric):
 
 def test_topographic_product_tells_the_dimension(rng):
     square = rng.random((2000, 2))
-    assert nc.SOM(64, "line").fit(square).topographic_product() < -0.03
+    line = nc.SOM(64, "line").fit(square)
+    assert line.topographic_product() < -0.03
+    sampled = analysis.topographic_product(line.lattice_, line.codebook_, max_units=16)
+    assert_allclose(sampled, line.topographic_product(), rtol=0.3)
     assert abs(nc.SOM((8, 8)).fit(square).topographic_product()) < 0.01
     assert nc.SOM((8, 8)).fit(square * [1, 0.01]).topographic_product() > 0.03
 
@@ -235,7 +238,7 @@ def test_expanded_umatrix_of_a_line_and_a_ring():
 @pytest.mark.parametrize("count", [1, 2, 5, 11, 20])
 def test_ward_is_scikit_learns_when_units_count_equally(X, topology, count):
     som = fitted(X, topology=topology)
-    ward = AgglomerativeClustering(count, connectivity=space.lattice_graph(som.lattice_))
+    ward = AgglomerativeClustering(count, connectivity=space.graph_of(20, som.lattice_.edges))
     expected = ward.fit_predict(som.weights_ / som.codebook_.scale)
     assert_array_equal(som.cluster(count).ravel(), pd.factorize(expected)[0])
 
@@ -249,10 +252,12 @@ def test_ward_counts_a_unit_by_its_rows(rng):
     assert adjusted_rand_score(found, analysis.cluster(everything, nc.Codebook(points), 5)) < 1
 
 
-def test_ward_bridges_a_lattice_in_parts():
+def test_a_lattice_in_parts_is_bridged():
     lattice = nc.Lattice.from_positions([0, 1, 10, 11, 30, 31])
-    book = nc.Codebook([[0], [1], [5], [6], [20], [21]])
-    assert_array_equal(analysis.cluster(lattice, book, 2), [0, 0, 0, 0, 1, 1])
+    book = nc.Codebook([[0], [1], [2], [16], [20], [21]])
+    assert_array_equal(space.connected_edges(lattice)[3:], [[1, 2], [3, 4]])
+    assert_array_equal(analysis.cluster(lattice, book, 2), [0, 0, 0, 1, 1, 1])
+    assert_allclose(analysis.kaski_lagus_error(lattice, book, [[17]]), 1 + 4)
 
 
 def test_the_silhouette_is_scikit_learns(rng):

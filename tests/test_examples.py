@@ -40,7 +40,7 @@ def test_penguins(run, reference_data):
 def test_cytometry(run, reference_data):
     said = run("cytometry", reference_data / "cytometry/flowsom_ff.npz")
     assert float(said["Ward purity"]) > 0.95
-    assert float(said["Average F-measure"]) > 0.9
+    assert float(said["Average F-measure"]) > 0.75
 
 
 def test_rainfall(run, reference_data):

@@ -164,9 +164,9 @@ def test_the_size_has_a_bound_whatever_the_width_and_the_names(rng):
     X = sparse.random(8000, 500, 0.02, random_state=0)
     som = nc.SOM((30, 40), n_epochs=1).fit(X)
     names = [f"{row}{'<😀' * 200}" for row in range(8000)]
-    html = report(som, X, labels=names, names=names)
+    html = report(som, X, labels=names, names=names, feature_names=names[-500:])
     assert len(html.encode()) < 10_000_000
-    assert "the 166 that vary most" in html
+    assert "the 166 that vary most" in html and "feature 1" not in html
 
 
 @pytest.mark.parametrize(

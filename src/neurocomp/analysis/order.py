@@ -11,9 +11,10 @@ from neurocomp.analysis.quality import mean_over_rows
 from neurocomp.analysis.space import (
     blocks,
     check_pair,
+    connected_edges,
     dense,
+    graph_of,
     indexable,
-    lattice_graph,
     with_distances,
     with_weights,
 )
@@ -22,6 +23,7 @@ from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
 from neurocomp.core.rows import spread_out
 
+MOST_PAIRS = 1600**2
 MOST_SAMPLE_VALUES = 1 << 22
 
 
@@ -62,8 +64,9 @@ def kaski_lagus_error(
 def _path_lengths(lattice: Lattice, codebook: Codebook, pairs: Array) -> Array:
     from scipy.sparse.csgraph import dijkstra
 
-    edge_lengths = np.maximum(codebook.between(lattice.edges), 0)
-    graph, lengths = lattice_graph(lattice, edge_lengths), np.full(len(pairs), np.inf)
+    edges = connected_edges(lattice)
+    edge_lengths = np.maximum(codebook.between(edges), 0)
+    graph, lengths = graph_of(lattice.n_units, edges, edge_lengths), np.full(len(pairs), np.inf)
     if codebook.metric not in ("cosine", "tanimoto"):  # by the triangle inequality
         adjacent = are_adjacent(lattice, pairs)
         lengths[adjacent] = codebook.between(pairs[adjacent])
@@ -80,14 +83,16 @@ def _path_lengths(lattice: Lattice, codebook: Codebook, pairs: Array) -> Array:
 
 
 def topographic_product(
-    lattice: Lattice, codebook: Codebook, *, max_units: int = 1000, n_jobs: int | None = None
+    lattice: Lattice, codebook: Codebook, *, max_units: int | None = None, n_jobs: int | None = None
 ) -> float:
     """Bauer and Pawelzik's measure: 0 if the lattice has the data's dimension, below if too few.
 
     It is a mean over units; a map of more than `max_units` gives that of a well-spread sample.
+    By default that is every unit up to 1,600, and then fewer, down to 100.
     """
     check_pair(lattice, codebook)
     book, m = with_distances(codebook), lattice.n_units
+    max_units = max(100, MOST_PAIRS // m) if max_units is None else max_units
     origins, total = spread_out(m, check_count(max_units, "max_units")), 0.0
     for part in blocks(len(origins), m):
         order, in_data = _others(book, origins[part], n_jobs)

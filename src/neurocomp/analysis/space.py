@@ -63,11 +63,30 @@ def coordinates(codebook: Codebook, rows: Any) -> Array:
     return points
 
 
-def lattice_graph(lattice: Lattice, lengths: Array | None = None) -> Any:
-    """The lattice as a symmetric sparse matrix, which holds a length for each of its edges."""
-    values = np.ones(len(lattice.edges)) if lengths is None else lengths
-    ends = np.concatenate([lattice.edges, lattice.edges[:, ::-1]]).T.astype(np.int32)
-    return sparse.csr_array((np.tile(values, 2), tuple(ends)), (lattice.n_units,) * 2)
+def graph_of(n_units: int, edges: Array, lengths: Array | None = None) -> Any:
+    """A symmetric sparse matrix that holds a length for each edge."""
+    values = np.ones(len(edges)) if lengths is None else lengths
+    ends = np.concatenate([edges, edges[:, ::-1]]).T.astype(np.int32)
+    return sparse.csr_array((np.tile(values, 2), tuple(ends)), (n_units, n_units))
+
+
+def connected_edges(lattice: Lattice) -> Array:
+    """The edges, and if they leave scattered units in several parts, the shortest bridges."""
+    from scipy.sparse.csgraph import connected_components
+
+    n_parts, parts = connected_components(graph_of(lattice.n_units, lattice.edges))
+    bridges, unit = np.empty((n_parts - 1, 2), np.intp), 0
+    gaps, nearest = np.full(lattice.n_units, np.inf), np.zeros(lattice.n_units, np.intp)
+    reached = np.zeros(lattice.n_units, bool)
+    for bridge in bridges:  # Prim's method, a part at a time
+        reached |= parts == parts[unit]
+        for member in np.flatnonzero(parts == parts[unit]):
+            apart = lattice.distances(member)
+            nearest[apart < gaps] = member
+            gaps = np.minimum(gaps, apart)
+        unit = int(np.where(reached, np.inf, gaps).argmin())
+        bridge[:] = nearest[unit], unit
+    return np.concatenate([lattice.edges, bridges])
 
 
 def inner_edges(lattice: Lattice) -> Array:

@@ -6,9 +6,8 @@ import heapq
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import sparse
 
-from neurocomp.analysis.space import blocks
+from neurocomp.analysis.space import blocks, connected_edges, graph_of
 from neurocomp.core.checks import Array
 from neurocomp.core.lattice import Lattice
 
@@ -33,11 +32,10 @@ def ward_merges(lattice: Lattice, points: Array, weights: Array) -> Array:
             neighbours[second].add(first)
             heapq.heappush(offers, (cost, len(merges), first, second))
 
-    for part in blocks(len(lattice.edges), points.shape[1]):
-        offer(*lattice.edges[part].T)
+    edges = connected_edges(lattice)
+    for part in blocks(len(edges), points.shape[1]):
+        offer(*edges[part].T)
     while len(neighbours) > 1:
-        if not offers:
-            offer(*_bridges(lattice, np.array(list(neighbours))))
         _, made, a, b = heapq.heappop(offers)
         if made < max(changed[a], changed[b]):
             continue
@@ -57,14 +55,4 @@ def cut(merges: Array, n_clusters: int) -> Array:
     from scipy.sparse.csgraph import connected_components
 
     n_units = len(merges) + 1
-    ends = merges[: n_units - n_clusters].T.astype(np.int32)
-    links = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (n_units, n_units))
-    return connected_components(links, directed=False)[1]
-
-
-def _bridges(lattice: Lattice, islands: Array) -> tuple[Array, Array]:
-    """Link each part of a lattice that has several to the part nearest on the map."""
-    from scipy.spatial import KDTree
-
-    places = lattice.positions[islands]
-    return islands, islands[KDTree(places).query(places, 2)[1][:, 1]]
+    return connected_components(graph_of(n_units, merges[: n_units - n_clusters]))[1]

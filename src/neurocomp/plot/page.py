@@ -39,6 +39,7 @@ def report(
     names: ArrayLike | None = None,
     title: str | None = None,
     clusters: int | ArrayLike | None = None,
+    feature_names: ArrayLike | None = None,
 ) -> str:
     """A self-contained HTML page on a map and its rows, which works offline.
 
@@ -54,6 +55,8 @@ def report(
     title : str, optional
     clusters : int or array, optional
         Their count, or each unit's cluster. By default ``som.cluster(X=X)``.
+    feature_names : array of shape (n_features,), optional
+        For a map trained without column names, as on a sparse matrix.
 
     Notes
     -----
@@ -64,7 +67,8 @@ def report(
     survey = Survey(som, X, clusters)
     lattice, weights = survey.lattice, survey.codebook.weights
     columns = survey.liveliest(min(MOST_FEATURES, max(1, MOST_WEIGHTS // survey.n_units)))
-    features = common.feature_names(som, weights.shape[1])
+    features = _names(feature_names, "feature_names", common.feature_names(som, weights.shape[1]))
+    names = _names(names, "names", X.index if hasattr(X, "iloc") else range(survey.n_rows))
     marks = _Labels(labels, survey)
     summaries = survey.cluster_traits(columns)
     for cluster, commonest in zip(summaries, marks.by_cluster(len(summaries)), strict=True):
@@ -82,7 +86,7 @@ def report(
         "features": [_text(features[column]) for column in columns],
         "planes": _packed(weights[:, columns].T),
         "labels": marks.by_unit(),
-        "rows": _typical_rows(survey, columns, _row_names(names, X, survey.n_rows), marks),
+        "rows": _typical_rows(survey, columns, names, marks),
         "colours": {"palette": PALETTE, "other": OTHER, "empty": EMPTY}
         | {name: _ramp(name) for name in ("viridis", "magma", "YlGnBu")},
     }
@@ -168,12 +172,12 @@ class _Labels:
         return indices[best], np.append(cells.data, 0)[best], table.sum(axis=1)
 
 
-def _row_names(names: ArrayLike | None, X: Any, n_rows: int) -> Any:
-    if names is None:
-        return X.index if hasattr(X, "iloc") else range(n_rows)
-    column = np.asarray(names, object if isinstance(names, list | tuple) else None)
-    if column.shape != (n_rows,):
-        raise ValueError(f"names has shape {column.shape}, but X has {n_rows} rows.")
+def _names(given: Any, argument: str, default: Any) -> Any:
+    if given is None:
+        return default
+    column = np.asarray(given, object if isinstance(given, list | tuple) else None)
+    if column.shape != (len(default),):
+        raise ValueError(f"{argument} has shape {column.shape}, but X needs {len(default)}.")
     return column
 
 

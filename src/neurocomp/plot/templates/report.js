@@ -292,7 +292,8 @@ function showRows(unit) {
 // Start
 
 document.body.style.setProperty("--aspect", width / height);
-if (width < height) document.body.style.setProperty("--widest", "220px");
+const nMaps = byId("maps").children.length, isTall = width < (labels ? 0.6 : 1.3) * height;
+document.body.style.setProperty("--columns", isTall ? nMaps : width > 4 * height ? 1 : 2);
 const views = [...document.querySelectorAll("figure")].map(makeView);
 const viewOf = new Map(views.map((view) => [view.map, view]));
 const observing = (update) => (entries) => {
