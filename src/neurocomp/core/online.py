@@ -62,9 +62,12 @@ def present(
             raise diverged()
         epochs = np.arange(start // n_rows, (stop - 1) // n_rows + 1)
         edges = np.maximum(epochs * n_rows - start, 0)
-        weights = np.ones(stop - start) if weights is None else weights
-        errors[epochs] += np.add.reduceat(block.distances * weights, edges)
-        masses[epochs] += np.add.reduceat(weights, edges)
+        if weights is None:
+            errors[epochs] += np.add.reduceat(block.distances, edges)
+            masses[epochs] += np.diff(edges, append=stop - start)
+        else:
+            errors[epochs] += np.add.reduceat(block.distances * weights, edges)
+            masses[epochs] += np.add.reduceat(weights, edges)
         report(stop - start)
     return errors / masses
 
@@ -90,11 +93,8 @@ class LiveLayer:
     ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
-        # float32 serves where its range holds every square, and its sums do not cancel.
-        magnitudes = np.append(metric.factors / size, 1 / size)
-        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev") and bool(
-            np.all((magnitudes > 1e-30) & (magnitudes < 1e30))
-        )
+        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev")  # no cancelling
+        narrow = narrow and metric.suits_float32(size)
         self.dtype = weights.dtype if narrow else np.dtype(np.float64)
         self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
         slowness = 100 if metric.kind == "minkowski" else 1

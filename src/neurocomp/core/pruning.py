@@ -82,9 +82,12 @@ class Indexes:
             work = self.index(plan).search(sample, units, None, prune)[1]
             return plan._replace(cost=work / len(sample))
 
+        def tiling(dimensions: int) -> float:
+            return m * (400 + 10 * dimensions) / n_rows
+
         best, left_before = self.brute_force, 1.0
         for most in () if self.gaps else DIMENSIONS:
-            building = (1_000_000 + 300 * m + (m + 1500) * d * most / 12) / n_rows
+            building = (1_000_000 + (m + 1500) * d * most / 12) / n_rows + tiling(most)
             if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
                 break
             left = np.maximum(self.axes(most)[1][:most], 1e-6)
@@ -99,10 +102,7 @@ class Indexes:
             best = min(best, trial(dimensions, False))
             if m >= FEWEST_TILED_UNITS:
                 best = min(best, trial(dimensions, True))
-        if (
-            m >= FEWEST_TILED_UNITS
-            and (d <= 128 or self.gaps)
-            and best.cost > self.brute_force.cost / 4
-        ):
+        may_pay = best.cost > self.brute_force.cost / 4 + 1.5 * tiling(d)
+        if m >= FEWEST_TILED_UNITS and (d <= 128 or self.gaps) and may_pay:
             best = min(best, trial(0, True))
         return best
