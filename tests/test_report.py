@@ -89,9 +89,7 @@ def test_pointing_reads_one_unit_in_every_map(show, iris, view, unit):
     assert int(hits.split()[0]) == som.hits(X).flat[unit]
     assert label.split()[0] == (som.unit_labels(X, species).flat[unit] or "\N{EN DASH}")
     assert_allclose(numbers(planes), som.weights_[unit], atol=0.01)
-    (mark,) = set(
-        page.locator(".hovered").evaluate_all("a => a.map(p => p.getAttribute('points'))")
-    )
+    (mark,) = {each.get_attribute("points") for each in page.locator(".hovered").all()}
     centre = np.mean([numbers(corner.split(",")) for corner in mark.split()], axis=0)
     assert_allclose(centre, som.lattice_.positions[unit], atol=1e-9)
 

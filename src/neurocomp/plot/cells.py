@@ -44,8 +44,8 @@ def draw_cells(ax: Axes, lattice: Lattice, corners: Array | None = None, **style
         links = list(centres[lattice.edges])
         ax.add_collection(LineCollection(links, colors="0.75", linewidths=0.8, zorder=0))
     # An edge of the cell's own colour closes the seams through which the background would show.
-    style = {"edgecolors": "face", "linewidths": 0.3} | style
-    cells = PolyCollection(list(corners), **style)
+    cells = PolyCollection(list(corners), edgecolors="face", linewidths=0.3)
+    cells.set(**style)
     ax.add_collection(cells)
 
     (left, top), (right, bottom) = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))

@@ -49,7 +49,8 @@ def voronoi(model: Any, X: ArrayLike | None = None, ax: Axes | None = None) -> A
     ax, sites = _scatter(model, X, ax, (0, 1))
     scale = np.ones(2) if codebook is None or codebook.scale is None else codebook.scale
     box = np.array([ax.get_xlim(), ax.get_ylim()])
-    cells = [cell * scale for cell in voronoi_cells(sites / scale, np.sort(box).T / scale)]
+    wider = np.sort(box) + np.ptp(box, axis=1, keepdims=True) * [-0.1, 0.1]  # hides its frame
+    cells = [cell * scale for cell in voronoi_cells(sites / scale, wider.T / scale)]
     style: dict[str, Any] = {"facecolors": "none", "edgecolors": PALETTE[9], "linewidths": 0.8}
     ax.add_collection(PolyCollection(cells, zorder=2, **style))
     ax.set(xlim=box[0], ylim=box[1])
