@@ -187,9 +187,10 @@ def test_members_and_exemplars(X):
     som, gappy = fitted(X), with_gaps(X)
     units, best = som.predict(gappy), som.exemplars(gappy, 9)
     assert best.shape == (4, 5, 9)
+    gaps = np.isnan(gappy).sum(axis=1)
     for unit, rows in enumerate(som.members(gappy)):
         assert_array_equal(rows, np.flatnonzero(units == unit))
-        nearest = rows[distances(som, gappy[rows])[:, unit].argsort()]
+        nearest = rows[np.lexsort([distances(som, gappy[rows])[:, unit], gaps[rows]])]
         assert_array_equal(best[divmod(unit, 5)], [*nearest, *[-1] * 9][:9])
 
 

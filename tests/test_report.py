@@ -97,7 +97,8 @@ def test_pointing_reads_one_unit_in_every_map(show, iris, view, unit):
 def test_cells_have_their_values_colours(show, iris):
     som, X, _ = iris
     read = """(canvas, places) => places.map(([x, y]) =>
-        [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data])"""
+        [...canvas.getContext("2d")
+            .getImageData(x * canvas.width, y * canvas.height, 1, 1).data])"""
     canvas = show(report(som, X)).locator("[data-view=plane] canvas").nth(2)
     pixels, values = canvas.evaluate(read, across(som, slice(None)).tolist()), som.weights_[:, 2]
     expected = colormaps["viridis"]((values - values.min()) / np.ptp(values), bytes=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from neurocomp.analysis.space import blocks, dense
+from neurocomp.analysis.space import blocks, dense, indexable
 from neurocomp.core.checks import Array, as_numbers, check_choice, check_count
 from neurocomp.core.rows import check_weights
 
@@ -70,6 +70,15 @@ def exemplars(units: ArrayLike, n_units: int, distances: ArrayLike, k: int = 1) 
     for unit, rows in enumerate(groups):
         best[unit, : len(rows)] = rows[np.argsort(distances[rows], kind="stable")[:k]]
     return best
+
+
+def with_gaps_last(X: Any, distances: Array) -> Array:
+    """Keys that rank rows by gaps, then distance: a row with few values is near to everything."""
+    table = indexable(X)
+    if sparse.issparse(table):
+        return distances
+    gaps = np.concatenate([np.isnan(table[rows]).sum(axis=1) for rows in blocks(*table.shape)])
+    return distances + gaps * 3 * (np.nanmax(np.abs(distances), initial=0) or 1)
 
 
 def encode_labels(labels: ArrayLike, n_rows: int) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import analysis
+from neurocomp.analysis.units import with_gaps_last
 from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
@@ -87,10 +88,13 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         return analysis.members(*self._won(X))
 
     def exemplars(self, X: ArrayLike, k: int = 1) -> Array:
-        """The numbers of each unit's `k` most typical rows, along a last axis; -1 pads."""
+        """The numbers of each unit's `k` most typical rows, along a last axis; -1 pads.
+
+        Rows with fewer gaps come first, and among them the nearer.
+        """
         units, distances = self._ask(Codebook.nearest, X)
-        best = analysis.exemplars(units[:, 0], self.lattice_.n_units, distances[:, 0], k)
-        return self._shaped(best)
+        keys = with_gaps_last(X, distances[:, 0])
+        return self._shaped(analysis.exemplars(units[:, 0], self.lattice_.n_units, keys, k))
 
     def unit_labels(
         self, X: ArrayLike, labels: ArrayLike, sample_weight: ArrayLike | None = None

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from neurocomp import __version__, analysis
 from neurocomp.analysis.space import blocks, dense
-from neurocomp.analysis.units import encode_labels
+from neurocomp.analysis.units import encode_labels, with_gaps_last
 from neurocomp.core.checks import Array
 from neurocomp.plot import common, geometry
 from neurocomp.plot.common import EMPTY, OTHER, PALETTE
@@ -183,7 +183,8 @@ def _names(given: Any, argument: str, default: Any) -> Any:
 
 def _typical_rows(survey: Survey, columns: Array, names: Any, marks: _Labels) -> dict[str, Any]:
     """As many of each unit's rows as the page has room for, the most typical first."""
-    best = analysis.exemplars(survey.units, survey.n_units, survey.distances, MOST_ROWS_A_UNIT)
+    keys = with_gaps_last(survey.table, survey.distances)
+    best = analysis.exemplars(survey.units, survey.n_units, keys, MOST_ROWS_A_UNIT)
     texts: dict[int, list[str]] = {}
     room, number_bytes = float(ROW_BYTES), (len(columns) + 1) * 32 / 3
     for row in best.T[best.T >= 0].tolist():  # every unit's first row, then every unit's second
