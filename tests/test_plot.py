@@ -285,6 +285,7 @@ def test_relevances_come_largest_first():
         (lambda som, ax: plot.clusters(som, np.ones(15), ax), "whole numbers"),
         (lambda som, ax: plot.hits(som, pd.DataFrame(X, columns=HOSTILE[::-1]), ax), "order"),
         (lambda som, ax: plot.voronoi(som, ax=ax), "2 features, not 3"),
+        (lambda _, ax: plot.voronoi(SimpleNamespace(weights_=X[:, :2], projected_=1)), "matrix"),
         (lambda som, ax: plot.net(som, ax=ax, features=[0]), "exactly 2"),
         (lambda som, ax: plot.relevances(som, ax), "no relevances_"),
         (lambda som, ax: plot.field(np.ones((2, 2, 2)), ax), "1-D or 2-D"),

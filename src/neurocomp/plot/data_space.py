@@ -46,6 +46,8 @@ def voronoi(model: Any, X: ArrayLike | None = None, ax: Axes | None = None) -> A
         raise ValueError(f"Voronoi cells need a model of 2 features, not {count}.")
     if codebook is not None and codebook.metric != "euclidean":
         raise ValueError(f"Voronoi cells need the Euclidean metric, not {codebook.metric!r}.")
+    if getattr(model, "projected_", None) is not None:
+        raise ValueError("Voronoi cells need the Euclidean metric, not a relevance matrix.")
     ax, sites = _scatter(model, X, ax, (0, 1))
     scale = np.ones(2) if codebook is None or codebook.scale is None else codebook.scale
     box = np.array([ax.get_xlim(), ax.get_ylim()])
