@@ -5,7 +5,7 @@ KERNEL_TESTS = $(wildcard tests/test_kernels.py tests/test_*_rules.py)
 .PHONY: demo test test-instruction-sets test-wheel lint benchmark clean
 
 demo: .venv/built
-	$(BIN)/python examples/demo.py demo.png
+	$(BIN)/python examples/demo.py demo.html
 
 test: .venv/built
 	$(BIN)/pytest

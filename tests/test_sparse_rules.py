@@ -51,6 +51,7 @@ def test_training_matches_dense_training(rng, algorithm, metric, options):
     som.fit(sparse.csr_matrix(X), sample_weight=weights)
     assert_allclose(som.weights_, dense[0], atol=1e-9)
     assert_allclose(som.history_, dense[1])
+    assert len(np.unique(som.cluster(3))) == 3
     assert som.topographic_error(sparse.csc_array(X)) == dense[2]
 
 

@@ -34,7 +34,7 @@ def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
 
 def _is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
     """Whether each column is contiguous, as in a data frame."""
-    if isinstance(table, SparseTable) or table.dtype != dtype:
+    if isinstance(table, SparseTable) or table.dtype != dtype or table.ndim != 2:
         return False
     return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and table.shape[1] > 1)
 
@@ -53,7 +53,7 @@ def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Ar
             with np.errstate(over="ignore"):
                 out[start:stop] = table[start:stop]
 
-    run_split(convert, len(out), 3 * out.shape[1], n_jobs, multiple=16)
+    run_split(convert, len(out), 3 * out[:1].size, n_jobs, multiple=16)
     return out
 
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import analysis
 from neurocomp.analysis.units import with_gaps_last
+from neurocomp.core.batch import dense
 from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
@@ -59,7 +60,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         win; by default by those of batch training's last epoch, or else equally.
         """
         check_is_fitted(self)
-        hits = None if self.unit_sums_ is None else self.unit_sums_[:, -1]
+        hits = None if self.unit_sums_ is None else dense(self.unit_sums_[:, [-1]])[:, 0]
         if X is not None:
             hits = self.hits(X)
         return analysis.cluster(
