@@ -57,7 +57,7 @@ _MODULES = {
     "networks.growing_gas": ["GrowingNeuralGas"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["testing", "io", "analysis", "plot", "registry"]
+_SUBPACKAGES = ["apps", "testing", "io", "analysis", "plot", "registry"]
 
 if not TYPE_CHECKING:
 

@@ -15,6 +15,7 @@ from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
 
 from neurocomp import __version__, analysis
+from neurocomp.analysis.keywords import keywords
 from neurocomp.analysis.space import blocks, dense
 from neurocomp.analysis.units import encode_labels, with_gaps_last
 from neurocomp.core.checks import Array
@@ -27,6 +28,7 @@ MOST_FEATURES = 200
 MOST_WEIGHTS = 200_000
 ROW_BYTES = 5_000_000
 MOST_ROWS_A_UNIT = 100
+MOST_WORD_USES = 300_000
 LABELS_A_UNIT = 4
 LONGEST_TEXT = 120
 
@@ -40,6 +42,7 @@ def report(
     title: str | None = None,
     clusters: int | ArrayLike | None = None,
     feature_names: ArrayLike | None = None,
+    words: tuple[ArrayLike, Any] | None = None,
 ) -> str:
     """A self-contained HTML page on a map and its rows, which works offline.
 
@@ -57,6 +60,9 @@ def report(
         Their count, or each unit's cluster. By default ``som.cluster(X=X)``.
     feature_names : array of shape (n_features,), optional
         For a map trained without column names, as on a sparse matrix.
+    words : (array of shape (n_words,), sparse matrix of shape (n_rows, n_words)), optional
+        For rows that are documents: the words, in lower case, and their weights in each.
+        Keywords and a search box then take the place of the features.
 
     Notes
     -----
@@ -71,6 +77,9 @@ def report(
     names = _names(names, "names", X.index if hasattr(X, "iloc") else range(survey.n_rows))
     marks = _Labels(labels, survey)
     summaries = survey.cluster_traits(columns)
+    if words is not None:
+        columns = columns[:0]
+    rows, row_data = _typical_rows(survey, columns, names, marks)
     for cluster, commonest in zip(summaries, marks.by_cluster(len(summaries)), strict=True):
         cluster["labels"] = commonest
     data = {
@@ -86,7 +95,8 @@ def report(
         "features": [_text(features[column]) for column in columns],
         "planes": _packed(weights[:, columns].T),
         "labels": marks.by_unit(),
-        "rows": _typical_rows(survey, columns, names, marks),
+        "rows": row_data,
+        "words": None if words is None else _words(survey, rows, len(summaries), *words),
         "colours": {"palette": PALETTE, "other": OTHER, "empty": EMPTY}
         | {name: _ramp(name) for name in ("viridis", "magma", "YlGnBu")},
     }
@@ -181,7 +191,9 @@ def _names(given: Any, argument: str, default: Any) -> Any:
     return column
 
 
-def _typical_rows(survey: Survey, columns: Array, names: Any, marks: _Labels) -> dict[str, Any]:
+def _typical_rows(
+    survey: Survey, columns: Array, names: Any, marks: _Labels
+) -> tuple[Array, dict[str, Any]]:
     """As many of each unit's rows as the page has room for, the most typical first."""
     keys = with_gaps_last(survey.table, survey.distances)
     best = analysis.exemplars(survey.units, survey.n_units, keys, MOST_ROWS_A_UNIT)
@@ -200,11 +212,38 @@ def _typical_rows(survey: Survey, columns: Array, names: Any, marks: _Labels) ->
         dense(survey.table[rows[part]][:, columns])
         for part in blocks(len(rows), survey.table.shape[1])
     ]
-    return {
+    return rows, {
         "ends": _packed(kept.sum(axis=1).cumsum(), "<i4"),
         "texts": [texts[row] for row in rows.tolist()],
         "distances": _packed(survey.distances[rows]),
         "values": _packed(np.concatenate(values)),
+    }
+
+
+def _words(
+    survey: Survey, rows: Array, n_clusters: int, words: ArrayLike, weights: Any
+) -> dict[str, Any]:
+    """The keywords, and for each word the page's rows that have it, with its weight in each."""
+    from scipy import sparse
+
+    words, weights = (
+        np.array([_text(w) for w in np.ravel(words)], object),
+        sparse.csr_array(weights),
+    )
+    if weights.shape != (needed := (survey.n_rows, len(words))):
+        raise ValueError(f"The words' weights have shape {weights.shape}, but need {needed}.")
+    cells = weights[rows].tocoo()
+    kept = np.argsort(-cells.data, kind="stable")[:MOST_WORD_USES]
+    kept = kept[np.argsort(cells.col[kept], kind="stable")]
+    used, counts = np.unique(cells.col[kept], return_counts=True)
+    clusters = np.append(survey.clusters, -1)[survey.units]
+    return {
+        "units": keywords(survey.units, survey.n_units, weights, words, 6),
+        "clusters": keywords(clusters, n_clusters, weights, words, 8),
+        "names": words[used].tolist(),
+        "ends": _packed(counts.cumsum(), "<i4"),
+        "rows": _packed(cells.row[kept], "<i4"),
+        "weights": _packed(cells.data[kept], "<f4"),
     }
 
 

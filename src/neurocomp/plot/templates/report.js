@@ -3,7 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const { colours, features, labels } = data;
+const { colours, features, labels, words } = data;
 
 function unpack(text, Type = Float64Array) {
   const letters = atob(text);
@@ -108,6 +108,7 @@ function paler(colour, strength) {
 }
 
 let nPlanes = 0;
+let matches = null; // during a search, how well each unit matches, from 0 to 1
 const kinds = {
   heights: () => numbers(unpack(data.heights), colours.magma),
   means: () => numbers(unpack(labels.means), colours.viridis),
@@ -120,7 +121,13 @@ const kinds = {
     colour: (unit) => clusters[unit] < 0 ? colours.empty
       : colours.palette[clusters[unit] % colours.palette.length],
     reading: clusterName,
-    isNumbered: true,
+    captions: (cluster) => [cluster],
+  }),
+  topics: () => ({
+    colour: (unit) => !matches ? paler(kinds.clusters().colour(unit), hits[unit] ? 0.6 : 0.35)
+      : matches[unit] ? paler("#e8590c", 0.15 + 0.85 * Math.sqrt(matches[unit])) : colours.empty,
+    reading: (unit) => words.units[unit].slice(0, 3).join(", ") || "–",
+    captions: (cluster) => words.clusters[cluster].slice(0, 2),
   }),
   labels: () => ({
     colour: (unit) => labelsOf(unit).map(({ colour, share }) => paler(colour, 0.2 + 0.8 * share))[0]
@@ -162,19 +169,21 @@ function paint(view) {
     pen.lineWidth = pixel * (view.kind === "plane" ? 0.8 : 1.4);
     pen.stroke();
   }
-  if (view.isNumbered) numberClusters(pen, zoom, canvas.width / cssWidth);
+  if (view.captions) captionClusters(pen, zoom, canvas.width / cssWidth, view.captions);
   view.isStale = false;
 }
 
-function numberClusters(pen, zoom, density) {
+function captionClusters(pen, zoom, density, captions) {
   pen.resetTransform();
   Object.assign(pen, { font: `600 ${13 * density}px system-ui, sans-serif`, lineWidth: 3.5 * density });
   Object.assign(pen, { textAlign: "center", textBaseline: "middle", strokeStyle: "white", fillStyle: "#22262d" });
-  data.middles.forEach(([number, unit]) => {
-    const [x, y] = place(unit), at = [(x - left) * zoom, (y - upper) * zoom];
-    pen.strokeText(number, ...at);
-    pen.fillText(number, ...at);
-  });
+  data.middles.forEach(([cluster, unit]) => captions(cluster).forEach((text, i, lines) => {
+    const [x, y] = place(unit), half = pen.measureText(text).width / 2 + density;
+    const across = Math.min(Math.max((x - left) * zoom, half), pen.canvas.width - half);
+    const down = (y - upper) * zoom + 14 * density * (i - (lines.length - 1) / 2);
+    pen.strokeText(text, across, down);
+    pen.fillText(text, across, down);
+  }));
 }
 
 function makeView(figure) {
@@ -244,7 +253,8 @@ function choose(unit) {
     item.prepend(swatch);
     return item;
   }));
-  showProfile(unit);
+  if (words) byId("keywords").replaceChildren(...words.units[unit].map((word) => element("span", word, "trait")));
+  else showProfile(unit);
   showRows(unit);
   refresh();
 }
@@ -289,10 +299,50 @@ function showRows(unit) {
     : "Its rows, the most typical first";
 }
 
+// Searching documents
+
+function makeSearch() {
+  const numbers = new Map(words.names.map((word, i) => [word, i]));
+  const ends = unpack(words.ends, Int32Array), users = unpack(words.rows, Int32Array);
+  const weights = unpack(words.weights, Float32Array), nShown = data.rows.texts.length;
+  const unitOf = new Int32Array(nShown);
+  rows.ends.forEach((end, unit) => unitOf.fill(unit, rows.ends[unit - 1] ?? 0, end));
+
+  /** Rows with more of the words come first, and among them those where the words weigh more. */
+  function rank(query) {
+    const scores = new Map();
+    for (const word of new Set(query.toLowerCase().match(/[\p{L}\p{N}_]+/gu))) {
+      const n = numbers.get(word);
+      if (n === undefined) continue;
+      for (let i = ends[n - 1] ?? 0; i < ends[n]; i++) {
+        scores.set(users[i], (scores.get(users[i]) ?? 0) + 1 + weights[i]);
+      }
+    }
+    return [...scores].sort((a, b) => b[1] - a[1]);
+  }
+
+  return () => {
+    const query = byId("query").value.trim(), found = rank(query), sums = new Float64Array(nUnits);
+    for (const [row, score] of found) sums[unitOf[row]] += score ** 2;
+    const most = extent(sums)[1] || 1;
+    matches = query ? sums.map((sum) => sum / most) : null;
+    const among = nShown < nRows ? `, among the ${nShown.toLocaleString("en")} that this page holds` : "";
+    byId("found").textContent = query && `Found in ${counted(found.length, "document")}${among}.`;
+    byId("matches").replaceChildren(...found.slice(0, 50).map(([row]) => {
+      const item = element("li"), button = element("button", data.rows.texts[row][0]);
+      button.onclick = () => choose(unitOf[row]);
+      item.append(button);
+      return item;
+    }));
+    views.find((view) => view.kind === "topics").isStale = true;
+    choose(found.length ? sums.indexOf(most) : chosen);
+  };
+}
+
 // Start
 
 document.body.style.setProperty("--aspect", width / height);
-const nMaps = byId("maps").children.length, isTall = width < (labels ? 0.6 : 1.3) * height;
+const nMaps = byId("maps").children.length - !!words, isTall = width < (labels ? 0.6 : 1.3) * height;
 document.body.style.setProperty("--columns", isTall ? nMaps : width > 4 * height ? 1 : 2);
 const views = [...document.querySelectorAll("figure")].map(makeView);
 const viewOf = new Map(views.map((view) => [view.map, view]));
@@ -313,5 +363,6 @@ byId("borders").onchange = () => {
   for (const view of views) view.isStale = true;
   refresh();
 };
+if (words) byId("query").oninput = makeSearch();
 onbeforeprint = () => views.filter((view) => view.isStale).forEach(paint);
 choose(hits.indexOf(extent(hits)[1]));
