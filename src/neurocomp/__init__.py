@@ -12,16 +12,27 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.hamming import HammingNet
+    from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
+    from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
+    "ART1",
+    "ART2A",
     "SOM",
     "Codebook",
     "DivergenceError",
+    "FuzzyART",
+    "FuzzyARTMAP",
+    "HammingNet",
+    "HebbianNeuron",
     "Lattice",
     "ModelFileError",
     "PluginError",
+    "RunningMoments",
+    "Sanger",
     "hookimpl",
     "instruction_set",
     "load",
@@ -40,9 +51,12 @@ _MODULES = {
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
     "networks.som": ["SOM"],
+    "networks.hamming": ["HammingNet"],
+    "networks.hebbian": ["RunningMoments", "HebbianNeuron", "Sanger"],
+    "networks.resonance": ["ART1", "ART2A", "FuzzyART", "FuzzyARTMAP"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["analysis", "plot", "registry"]
+_SUBPACKAGES = ["competition", "analysis", "plot", "registry"]
 
 if not TYPE_CHECKING:
 

@@ -5,6 +5,19 @@ from neurocomp.registry import hookimpl
 
 @hookimpl
 def neurocomp_networks() -> dict[str, type]:
+    from neurocomp.networks.hamming import HammingNet
+    from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
+    from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
 
-    return {"som": SOM}
+    return {
+        "som": SOM,
+        "art1": ART1,
+        "art2a": ART2A,
+        "fuzzy-art": FuzzyART,
+        "fuzzy-artmap": FuzzyARTMAP,
+        "moments": RunningMoments,
+        "hebbian": HebbianNeuron,
+        "sanger": Sanger,
+        "hamming": HammingNet,
+    }

@@ -1,0 +1,111 @@
+# Hebbian rules, on float64 weights. A rule sees (row - centre) * factor.
+#
+# Without `levels`, `rates` are the rule's own. With them, each is divided by a running level of the
+# unit's activity, which makes a rate mean the same whatever the data's size.
+
+cdef inline void take_input(
+    const real* row, const double* centre, double factor, Py_ssize_t d, double* x
+) noexcept nogil:
+    cdef Py_ssize_t f
+    for f in range(0, d, 8):
+        vd_store(x + f, vd_mul(
+            vd_sub(load_doubles(row + f, d - f), vd_load_some(centre + f, <int>min(8, d - f))),
+            vd_all(factor),
+        ))
+
+
+def train_neuron(
+    const real[:, ::1] rows, const double[::1] centre, double factor, const double[::1] rates,
+    double[:, ::1] weights, double[::1] levels, double[::1] outputs, bint by_output, double gain,
+    double forgetting, int power, bint normalise,
+):
+    """w += rate * (gain * s^by_output * x - forgetting * s^power * w), where s = w . x.
+
+    The row of `weights` is padded with zeros to whole packs.
+    """
+    cdef Py_ssize_t step, f, width = weights.shape[1]
+    cdef Arena arena = Arena()
+    cdef double* x = <double*>arena.take(width, sizeof(double))
+    cdef double* w = &weights[0, 0]
+    cdef double s, rate, growth, loss, slope, xx, ww, activity, steepest
+    with nogil:
+        for step in range(rows.shape[0]):
+            take_input(&rows[step, 0], &centre[0], factor, rows.shape[1], x)
+            s, rate = dot_doubles(w, x, width), rates[step]
+            growth = gain * s if by_output else gain
+            slope = forgetting * s if power == 2 else forgetting
+            loss = slope * s if power else forgetting
+            if levels is not None:
+                xx, ww = dot_doubles(x, x, width), dot_doubles(w, w, width)
+                activity = max(fabs(loss), gain * s * s / ww if by_output and ww > 0 else 0)
+                levels[0] += rate * (activity - levels[0])
+                # No step may overshoot, however far this row lies from the others.
+                steepest = by_output * gain * xx + fabs(loss) + power * fabs(slope) * sqrt(xx * ww)
+                steepest = max(levels[0], rate * steepest)
+                rate = rate / steepest if steepest > 1e-300 else 0
+            for f in range(0, width, 8):
+                vd_store(w + f, vd_fma(
+                    vd_all(rate * growth), vd_load(x + f),
+                    vd_mul(vd_all(1 - rate * loss), vd_load(w + f)),
+                ))
+            if normalise:
+                ww = dot_doubles(w, w, width)
+                ww = 1 / sqrt(ww) if ww < INFINITY else NAN
+                for f in range(0, width, 8):
+                    vd_store(w + f, vd_mul(vd_all(ww), vd_load(w + f)))
+            outputs[step] = s
+
+
+def train_sanger(
+    const real[:, ::1] rows, const double[::1] centre, double factor, const double[::1] rates,
+    double[:, ::1] weights, double[::1] levels, double[::1] outputs,
+):
+    """w_i += rate * y_i * (x - the sum of y_j w_j for j up to i), where y = W x.
+
+    The rows of `weights` are padded with zeros to whole packs.
+    """
+    cdef Py_ssize_t step, i, f, m = weights.shape[0], width = weights.shape[1]
+    cdef Arena arena = Arena()
+    cdef double* x = <double*>arena.take(width, sizeof(double))
+    cdef double* y = <double*>arena.take(m, sizeof(double))
+    cdef double rate
+    cdef vd w, rest
+    with nogil:
+        for step in range(rows.shape[0]):
+            take_input(&rows[step, 0], &centre[0], factor, rows.shape[1], x)
+            for i in range(m):
+                y[i] = dot_doubles(&weights[i, 0], x, width)
+            for i in range(m):
+                rate = rates[step]
+                if levels is not None:
+                    # The level holds this step's own share, so rate * y^2 stays below 1.
+                    levels[i] += rate * (y[i] * y[i] - levels[i])
+                    rate /= levels[i] + 1e-28  # a unit that sees only rounding stays put
+                for f in range(0, width, 8):
+                    w = vd_load(&weights[i, f])
+                    rest = vd_fma(vd_all(-y[i]), w, vd_load(x + f))
+                    vd_store(x + f, rest)
+                    vd_store(&weights[i, f], vd_fma(vd_all(rate * y[i]), rest, w))
+            outputs[step] = y[0]
+
+
+def weigh_deviations(
+    const real[:, ::1] rows, const double[::1] shares, double[::1] mean, double[:, ::1] out
+):
+    """Set `mean` to the rows' mean and `out` to (row - mean) * sqrt(share). Shares sum to 1."""
+    cdef Py_ssize_t row, f, d = rows.shape[1], heaviest = 0
+    cdef double share
+    with nogil:
+        for row in range(rows.shape[0]):
+            heaviest = row if shares[row] > shares[heaviest] else heaviest
+        mean[:] = 0
+        for row in range(rows.shape[0]):  # summing offsets from one row loses nothing to the mean
+            share = shares[row]
+            for f in range(d):
+                mean[f] += share * (<double>rows[row, f] - rows[heaviest, f])
+        for f in range(d):
+            mean[f] += rows[heaviest, f]
+        for row in range(rows.shape[0]):
+            share = sqrt(shares[row])
+            for f in range(d):
+                out[row, f] = share * (rows[row, f] - mean[f])

@@ -1,0 +1,267 @@
+# Adaptive resonance. Trying categories by falling choice value until one passes vigilance finds the
+# best choice among those that pass, so nothing is sorted.
+#
+# A `learn_` kernel has `count` categories in `weights`, may fill the rest of it, writes each row's
+# category or -1, and returns the new count.
+
+cdef enum:
+    REFUSED = -1
+    CONFLICT = -2  # an equal row has another label
+
+cdef double SLACK = 1e-12  # a match that equals the vigilance passes, whatever the rounding
+
+
+cdef struct Choice:
+    Py_ssize_t category
+    double value, miss
+
+
+def complement_code(
+    const real[:, ::1] rows, const double[::1] low, const double[::1] span, double[:, ::1] out
+):
+    """Write (x, 1 - x), where x is the row brought into [0, 1]."""
+    cdef Py_ssize_t row, f, d = rows.shape[1]
+    with nogil:
+        for row in range(rows.shape[0]):
+            for f in range(d):
+                out[row, f] = min(max((rows[row, f] - low[f]) / span[f], 0.0), 1.0)
+            for f in range(d):
+                out[row, d + f] = 1 - out[row, f]
+
+
+cdef inline vd excess(vd x, vd w) noexcept nogil:
+    return vd_max(vd_sub(x, w), vd_all(0))
+
+
+cdef inline double fuzzy_miss(
+    const double* x, const double* w, Py_ssize_t width, double limit
+) noexcept nogil:
+    """|x| - |x ^ w|, which is exactly 0 for equals; or any value above `limit` if it is that."""
+    cdef Py_ssize_t t, f = 0
+    cdef vd even = vd_all(0), odd = vd_all(0)
+    while f + 64 < width:
+        for t in range(4):
+            even = vd_add(even, excess(vd_load(x + f), vd_load(w + f)))
+            odd = vd_add(odd, excess(vd_load(x + f + 8), vd_load(w + f + 8)))
+            f += 16
+        if vd_sum(vd_add(even, odd)) > limit:
+            return INFINITY
+    while f + 8 <= width:
+        even = vd_add(even, excess(vd_load(x + f), vd_load(w + f)))
+        f += 8
+    if f < width:
+        odd = vd_add(odd, excess(vd_load_some(x + f, width % 8), vd_load_some(w + f, width % 8)))
+    return vd_sum(vd_add(even, odd))
+
+
+cdef inline Choice choose_fuzzy(
+    const double* x, const double* weights, const double* sizes, Py_ssize_t count,
+    Py_ssize_t width, double vigilance, double least,
+) noexcept nogil:
+    """The best category that passes and is worth at least `least`. `sizes` are choice + |w|."""
+    cdef Py_ssize_t j
+    cdef double limit, miss, value, n = width // 2, allowed = (1 - vigilance + SLACK) * n
+    cdef Choice best = Choice(REFUSED, least, 0)
+    for j in range(count):
+        limit = min(allowed, n * (1 + SLACK) - best.value * sizes[j])
+        miss = fuzzy_miss(x, weights + j * width, width, limit)
+        if miss <= limit:
+            value = max(n - miss, 0.0) / sizes[j]
+            if value > best.value or (value == least and best.category < 0):
+                best = Choice(j, value, miss)
+    return best
+
+
+cdef inline double fuzzy_size(const double* w, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t f
+    cdef vd total = vd_all(0)
+    for f in range(0, width, 8):
+        total = vd_add(total, vd_load_some(w + f, <int>min(8, width - f)))
+    return vd_sum(total)
+
+
+cdef double* fuzzy_sizes(
+    Arena arena, const double[:, ::1] weights, Py_ssize_t count, double choice
+) except NULL:
+    cdef double* sizes = <double*>arena.take(weights.shape[0], sizeof(double))
+    cdef Py_ssize_t j
+    with nogil:
+        for j in range(count):
+            sizes[j] = choice + fuzzy_size(&weights[j, 0], weights.shape[1])
+    return sizes
+
+
+def learn_fuzzy(
+    const double[:, ::1] rows, double[:, ::1] weights, Py_ssize_t count, Py_ssize_t[::1] out,
+    double vigilance, double choice, const double[::1] rates, const Py_ssize_t[::1] labels=None,
+    Py_ssize_t[::1] category_labels=None, double tracking=0,
+):
+    """Fuzzy ART, or with labels Fuzzy ARTMAP."""
+    cdef Arena arena = Arena()
+    cdef double* sizes = fuzzy_sizes(arena, weights, count, choice)
+    cdef Py_ssize_t row, j, f, width = rows.shape[1]
+    cdef double demand, fresh, rate, n = width // 2
+    cdef const double* x
+    cdef double* w
+    cdef Choice best
+    with nogil:
+        for row in range(rows.shape[0]):
+            x, demand, j = &rows[row, 0], vigilance, CONFLICT
+            fresh = n / (choice + width) if count < weights.shape[0] else 0
+            while demand <= 1:
+                best = choose_fuzzy(x, &weights[0, 0], sizes, count, width, demand, fresh)
+                if labels is None or best.category < 0 or (
+                    category_labels[best.category] == labels[row]
+                ):
+                    j = best.category
+                    break
+                demand = 1 - best.miss / n + tracking
+            if j >= 0:
+                w, rate = &weights[j, 0], rates[row]
+                for f in range(width):
+                    w[f] = rate * x[f] + (1 - rate) * w[f] if x[f] < w[f] else w[f]
+            elif j == REFUSED and count < weights.shape[0]:
+                j, count = count, count + 1
+                memcpy(&weights[j, 0], x, width * sizeof(double))
+                if labels is not None:
+                    category_labels[j] = labels[row]
+            if j >= 0:
+                sizes[j] = choice + fuzzy_size(&weights[j, 0], width)
+            out[row] = j
+    return count
+
+
+def match_fuzzy(
+    const double[:, ::1] rows, const double[:, ::1] weights, Py_ssize_t[::1] out, double vigilance,
+    double choice, double[::1] values=None,
+):
+    """Each row's category, and its choice value if asked for."""
+    cdef Py_ssize_t row, count = weights.shape[0]
+    cdef Arena arena = Arena()
+    cdef double* sizes = fuzzy_sizes(arena, weights, count, choice)
+    cdef Choice best
+    with nogil:
+        for row in range(rows.shape[0]):
+            best = choose_fuzzy(
+                &rows[row, 0], &weights[0, 0], sizes, count, rows.shape[1], vigilance, 0
+            )
+            out[row] = best.category
+            if values is not None:
+                values[row] = best.value
+
+
+cdef inline Py_ssize_t count_shared(
+    const uint64_t* a, const uint64_t* b, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t w, total = 0
+    for w in range(width):
+        total += count_bits(a[w] & b[w])
+    return total
+
+
+cdef inline Py_ssize_t choose_binary(
+    const uint64_t* x, const uint64_t* templates, Py_ssize_t count, Py_ssize_t width,
+    double vigilance, double choice, double least,
+) noexcept nogil:
+    """The best category that passes and is worth at least `least`; `choice` is L - 1."""
+    cdef Py_ssize_t j, shared, best = REFUSED, size = count_shared(x, x, width)
+    cdef Py_ssize_t needed = <Py_ssize_t>((vigilance - SLACK) * size + 1)
+    cdef const uint64_t* t
+    cdef double value
+    for j in range(count if size else 0):
+        t = templates + j * width
+        shared = count_shared(x, t, width)
+        if shared >= needed:
+            value = (1 + choice) * shared / (choice + count_shared(t, t, width))
+            if value > least or (value == least and best < 0):
+                best, least = j, value
+    return best
+
+
+def learn_binary(
+    const uint64_t[:, ::1] rows, uint64_t[:, ::1] weights, Py_ssize_t count, Py_ssize_t[::1] out,
+    double vigilance, double choice, Py_ssize_t n_bits,
+):
+    """ART1 with fast learning, on packed bits."""
+    cdef Py_ssize_t row, j, w, size, width = rows.shape[1]
+    cdef const uint64_t* x
+    cdef double fresh
+    with nogil:
+        for row in range(rows.shape[0]):
+            x = &rows[row, 0]
+            size = count_shared(x, x, width)
+            # A full network still turns away a row that shares no bit, which would erase a template.
+            fresh = size / (1.0 + n_bits) if count < weights.shape[0] else SLACK
+            j = choose_binary(x, &weights[0, 0], count, width, vigilance, choice, fresh)
+            if j >= 0:
+                for w in range(width):
+                    weights[j, w] &= x[w]
+            elif size and count < weights.shape[0]:
+                j, count = count, count + 1
+                memcpy(&weights[j, 0], x, width * sizeof(uint64_t))
+            out[row] = j
+    return count
+
+
+def match_binary(
+    const uint64_t[:, ::1] rows, const uint64_t[:, ::1] weights, Py_ssize_t[::1] out,
+    double vigilance, double choice,
+):
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(rows.shape[0]):
+            out[row] = choose_binary(
+                &rows[row, 0], &weights[0, 0], weights.shape[0], rows.shape[1], vigilance, choice, 0
+            )
+
+
+cdef inline void to_unit_length(double* x, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t f
+    cdef double length = sqrt(dot_doubles(x, x, d)), factor = 1 / length if length else 0
+    for f in range(d):
+        x[f] *= factor
+
+
+def suppress_noise(double[:, ::1] rows, double threshold):
+    """Zero the components no larger than `threshold`, and bring the rows back to length 1."""
+    cdef Py_ssize_t row, f
+    with nogil:
+        for row in range(rows.shape[0]):
+            for f in range(rows.shape[1]):
+                rows[row, f] = rows[row, f] if fabs(rows[row, f]) > threshold else 0
+            to_unit_length(&rows[row, 0], rows.shape[1])
+
+
+def learn_directions(
+    const double[:, ::1] rows, double[:, ::1] weights, Py_ssize_t count, Py_ssize_t[::1] out,
+    double vigilance, double choice, double threshold, double rate,
+):
+    """ART2-A, on rows of length 1."""
+    cdef Py_ssize_t row, f, j = 0, d = rows.shape[1]
+    cdef Arena arena = Arena()
+    cdef double* shared = <double*>arena.take(d, sizeof(double))
+    cdef const double* x
+    cdef double* w
+    cdef double value, best, fresh
+    with nogil:
+        for row in range(rows.shape[0]):
+            x, best, fresh, out[row] = &rows[row, 0], -INFINITY, 0, REFUSED
+            for f in range(d if count < weights.shape[0] else 0):
+                fresh += fabs(x[f])
+            for f in range(count):
+                value = dot_doubles(x, &weights[f, 0], d)
+                if value > best:
+                    best, j = value, f
+            if best + SLACK >= max(vigilance, choice * fresh):
+                w, out[row] = &weights[j, 0], j
+                for f in range(d):
+                    shared[f] = x[f] if fabs(w[f]) > threshold else 0
+                value = sqrt(dot_doubles(shared, shared, d))
+                if value:
+                    for f in range(d):
+                        w[f] = rate / value * shared[f] + (1 - rate) * w[f]
+                    to_unit_length(w, d)
+            elif count < weights.shape[0]:
+                memcpy(&weights[count, 0], x, d * sizeof(double))
+                out[row], count = count, count + 1
+    return count

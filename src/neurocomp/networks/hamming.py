@@ -1,0 +1,146 @@
+"""Lippmann's Hamming net."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from neurocomp._ext import kernels
+from neurocomp.core import bits
+from neurocomp.core.checks import Array
+from neurocomp.core.threads import check_jobs, run_split
+from neurocomp.networks.streaming import StreamingNetwork
+
+
+class Matches(NamedTuple):
+    """For each row: the best pattern, its agreement, and how many patterns reach that."""
+
+    pattern: Array
+    agreement: Array
+    n_tied: Array
+
+
+class HammingNet(ClassifierMixin, StreamingNetwork):
+    """Stores bit patterns, and answers with the one that agrees with a row in most bits.
+
+    It finds directly the winner that Maxnet would settle on. Ties go to the first pattern stored.
+
+    Parameters
+    ----------
+    threshold : float, one for each feature, or None
+        A value above it is on, and one below it off. One equal to it is unknown in a query, and
+        off in a stored pattern. None is 0 if the first rows are bipolar, 0.5 if they are 0 and 1,
+        and otherwise the middle of each column's range.
+    n_jobs : int or None
+
+    Attributes
+    ----------
+    patterns_ : array of shape (n_patterns, ceil(n_features / 64))
+        The stored rows, packed.
+    pattern_classes_ : array of shape (n_patterns,)
+        Each pattern's place in `classes_`.
+    threshold_ : array of shape (n_features,)
+    levels_ : array of shape (2, n_features)
+        The values that `recall` gives for off and on.
+    """
+
+    patterns_: Array
+    pattern_classes_: Array
+
+    def __init__(self, threshold: ArrayLike | None = None, *, n_jobs: int | None = None) -> None:
+        self.threshold = threshold
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Store the rows. Without `y`, a pattern's label is its number."""
+        return self._train(X, is_stream=False, y=y)
+
+    def partial_fit(self, X: ArrayLike, y: Any = None, classes: Any = None) -> Self:
+        """Store more rows. New classes may turn up at any time."""
+        return self._train(X, is_stream=True, y=y, classes=classes)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The label of each row's best pattern."""
+        best = self.match(X).pattern
+        return self.classes_[self.pattern_classes_[best]]
+
+    def recall(self, X: ArrayLike) -> Array:
+        """Each row's best pattern itself: the net as an associative memory."""
+        best = self.match(X).pattern
+        off, on = self.levels_
+        return np.where(bits.unpack(self.patterns_[best], self.n_features_in_), on, off)
+
+    def match(self, X: ArrayLike) -> Matches:
+        """Each row's best pattern, its agreement, and the count of patterns that tie for it."""
+        table = self._checked(X)
+        found, halves = np.empty((len(table), 3), np.intp), np.empty(len(table))
+
+        def search(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
+            mask = known if n_unknown.any() else None
+            kernels(np.float64).nearest_patterns(self.patterns_, rows, mask, found[piece])
+            halves[piece] = n_unknown / 2
+
+        self._in_pieces(table, search)
+        pattern, distance, n_tied = found.T
+        return Matches(pattern, table.shape[1] - halves - distance, n_tied)
+
+    def agreements(self, X: ArrayLike) -> Array:
+        """Maxnet's input: the bits that each row shares with each pattern, unknown ones as half."""
+        table = self._checked(X)
+        out = np.empty((len(table), len(self.patterns_)))
+
+        def count(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
+            kernels(np.float64).pattern_distances(self.patterns_, rows, known, out[piece])
+            np.subtract(table.shape[1] - n_unknown[:, None] / 2, out[piece], out=out[piece])
+
+        self._in_pieces(table, count)
+        return out
+
+    def _checked(self, X: ArrayLike, reset: bool = False) -> Array:
+        check_jobs(self.n_jobs)
+        table = self._table(X, reset)
+        bits.check_finite(table, getattr(self, "feature_names_in_", None))
+        return table
+
+    def _in_pieces(self, table: Array, task: Callable[[slice, Array, Array, Array], None]) -> None:
+        d = table.shape[1]
+
+        def run(start: int, stop: int) -> None:
+            rows = bits.pack(table[start:stop], self.threshold_)
+            known = rows | bits.pack(table[start:stop], self.threshold_, np.less)
+            n_known = np.empty((len(rows), 1))
+            kernels(np.float64).pattern_distances(np.zeros_like(rows[:1]), known, known, n_known)
+            task(slice(start, stop), rows, known, d - n_known[:, 0])
+
+        run_split(run, len(table), 100 + 2 * d + self.patterns_.size / 2, self.n_jobs)
+
+    def _learn(self, X: Any, is_first: bool, is_stream: bool, **extras: Any) -> None:
+        table = self._checked(X, reset=is_first)
+        if is_first:
+            self.levels_ = bits.find_levels(table)
+            self.threshold_ = bits.find_threshold(self.threshold, self.levels_)
+            self.patterns_ = np.empty((0, bits.n_words(table.shape[1])), np.uint64)
+        else:
+            off, on = self.levels_
+            self.levels_ = np.array([np.minimum(off, table.min(0)), np.maximum(on, table.max(0))])
+        y = len(self.patterns_) + np.arange(len(table)) if extras["y"] is None else extras["y"]
+        codes = self._add_classes(y, len(table), extras.get("classes"), "pattern_classes_")
+        self.pattern_classes_ = np.append(self.pattern_classes_, codes)
+        self.patterns_ = np.concatenate([self.patterns_, bits.pack(table, self.threshold_)])
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        m, d = len(self.patterns_), self.n_features_in_
+        self._check_array("patterns_", (m, bits.n_words(d)), np.uint64)
+        self._check_array("threshold_", (d,))
+        self._check_array("levels_", (2, d))
+        self._check_codes("pattern_classes_", m)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # of a measurement it keeps one bit
+        return tags

@@ -1,0 +1,128 @@
+"""The running mean and correlation of a stream."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from neurocomp._ext import kernels
+from neurocomp.core.checks import Array, check_count, check_number, check_size
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows, contiguous
+from neurocomp.networks.streaming import StreamingNetwork
+
+CACHED_VALUES = 1 << 16
+
+
+def cosines(rows: Rows, centre: Array | float, vector: Array) -> Array:
+    """The cosine between each row, less `centre`, and a vector; 0 where either is zero."""
+    d = rows.n_features
+    metric = Metric("cosine", 2, None, d)
+    direction = metric.directions(vector[None], d)[0][0]
+    parts = [metric.directions(block - centre, d)[0] @ direction for block, _ in rows.blocks()]
+    return np.clip(np.concatenate(parts), -1, 1)
+
+
+class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
+    """`mean += rate * (x - mean)` and `correlation += rate * (x x' - correlation)`.
+
+    The covariance is kept about the mean, so a large offset costs no precision.
+
+    Parameters
+    ----------
+    learning_rate : float or None
+        None is 1 / k at the k-th row, which weighs all rows alike. A constant follows drifting
+        data, with a memory of about 1 / learning_rate rows; the first row sets the start.
+    n_jobs : int or None
+
+    Attributes
+    ----------
+    mean_ : array of shape (n_features,)
+    covariance_, correlation_ : arrays of shape (n_features, n_features)
+        The means of (x - mean)(x - mean)' and of x x'. The second is not Pearson's coefficient.
+    n_samples_seen_ : int
+    total_weight_ : float
+    """
+
+    def __init__(self, learning_rate: float | None = None, *, n_jobs: int | None = None) -> None:
+        self.learning_rate = learning_rate
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Start afresh with these rows. A weight of 2 counts as the row twice."""
+        return self._train(X, is_stream=False, sample_weight=sample_weight)
+
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Take in more rows."""
+        return self._train(X, is_stream=True, sample_weight=sample_weight)
+
+    @property
+    def correlation_(self) -> Array:
+        check_is_fitted(self)
+        return self.covariance_ + np.outer(self.mean_, self.mean_)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Each value's distance from the mean, in standard deviations where the column varies."""
+        rows = self._rows(X, None, reset=False)
+        spreads = np.sqrt(np.diag(self.covariance_))
+        return contiguous((rows.table - self.mean_) / np.where(spreads, spreads, 1), rows.dtype)
+
+    def familiarity(self, X: ArrayLike) -> Array:
+        """The cosine between each row and the average pattern; 0 for a row of zeros."""
+        return cosines(self._rows(X, None, reset=False), 0, self.mean_)
+
+    def _learn(self, X: Any, is_first: bool, is_stream: bool, **extras: Any) -> None:
+        rows = self._rows(X, extras["sample_weight"], reset=is_first)
+        d = rows.n_features
+        if is_first:
+            check_size(d, d)
+            self.mean_, self.covariance_ = np.zeros(d), np.zeros((d, d))
+            self.n_samples_seen_, self.total_weight_ = 0, 0.0
+        step = max(4 * d, CACHED_VALUES // d)
+        for block, weights in rows.blocks():
+            weights = np.ones(len(block)) if weights is None else weights
+            for start in range(0, len(block), step):
+                self._absorb(block[start : start + step], weights[start : start + step])
+
+    def _absorb(self, block: Array, weights: Array) -> None:
+        """Do at once what the rule would do row by row."""
+        shares, kept = self._shares(weights)
+        self.n_samples_seen_ += len(block)
+        self.total_weight_ += float(weights.sum())
+        if not (gained := shares.sum()):
+            return
+        mean, deviations = np.empty(block.shape[1]), np.empty(block.shape)
+        kernels(block.dtype).weigh_deviations(block, shares / gained, mean, deviations)
+        shift = mean - self.mean_
+        scatter = deviations.T @ deviations + np.outer(kept * shift, shift)
+        self.covariance_ = kept * self.covariance_ + gained * scatter
+        self.mean_ = mean - kept * shift if kept < 0.5 else self.mean_ + gained * shift
+
+    def _shares(self, weights: Array) -> tuple[Array, float]:
+        """What each new row, and all earlier rows, count for once these have been seen."""
+        if self.learning_rate is None:
+            total = self.total_weight_ + weights.sum()
+            return weights / total, self.total_weight_ / total
+        keeps = (1 - check_number(self.learning_rate, "learning_rate", most=1)) ** weights
+        keeps[0] *= self.n_samples_seen_ > 0
+        lasting = np.append(np.cumprod(keeps[::-1])[::-1], 1)
+        lasting[lasting < 1e-200] = 0  # keeps denormals out of the products
+        return (1 - keeps) * lasting[1:], float(lasting[0])
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        self._check_array("mean_", (self.n_features_in_,))
+        self._check_array("covariance_", (self.n_features_in_,) * 2)
+        check_count(self.n_samples_seen_, "its count of rows")
+        check_number(self.total_weight_, "its total weight")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
