@@ -1,6 +1,7 @@
 """The ART networks beside artlib's C++ back end, or NumPy where it has none.
 
-artlib is handed rows that are already scaled and complement-coded, outside the timing.
+artlib is handed rows that are already scaled and complement-coded, outside the timing. Its ART1
+makes a category for every row, so ours runs at vigilance 1, where it makes the most.
 """
 
 from collections.abc import Iterator
@@ -23,15 +24,15 @@ def tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     X, y = load_digits(return_X_y=True)
     yield "digits", X / 16, y
     if path := reference_file("tabular/letter.csv"):
-        cells = np.loadtxt(path, str, delimiter=",", skiprows=1)
+        cells = np.loadtxt(path, str, delimiter=",", skiprows=1, max_rows=5000)
         yield (
-            "letter",
+            "letter, 5,000 rows",
             cells[:, 1:].astype(float) / 15,
             np.unique(cells[:, 0], return_inverse=True)[1],
         )
     if path := reference_file("mnist/mnist_test.npz"):
         mnist = np.load(path)
-        yield "MNIST, 2,000 rows", mnist["X"][:2000] / 255, mnist["y"][:2000].astype(int)
+        yield "MNIST, 1,000 rows", mnist["X"][:1000] / 255, mnist["y"][:1000].astype(int)
 
 
 def numpy_art2a(X: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ def compare(name: str, X: np.ndarray, y: np.ndarray) -> None:
             X,
             lambda: FuzzyARTMAP(0.0, 0.001, 1.0).fit(coded, y, epsilon=0.001).module_a.W,
         ),
-        (nc.ART1(0.75), bits, lambda: ART1(0.75, 2.0).fit(bits).W),
+        (nc.ART1(1), bits, lambda: ART1(1.0, 2.0).fit(bits).W),
         (nc.ART2A(0.9), X, lambda: numpy_art2a(X)),
     ]
     for model, rows, theirs in races:

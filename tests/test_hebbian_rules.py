@@ -150,10 +150,15 @@ def test_sanger_and_oja_follow_the_rule(rng, dtype, m, d):
 
 
 @pytest.mark.parametrize(("offset", "size"), [(0, 1), (1e6, 1), (0, 1e-200), (1e3, 1e140)])
-@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
-def test_sanger_finds_the_principal_components_of_unscaled_data(name, offset, size):
+@pytest.mark.parametrize(
+    ("name", "m"), [("iris", 4), ("wine", 8), ("breast_cancer", 8), ("digits", 4)]
+)
+def test_sanger_finds_the_principal_components_of_unscaled_data(name, m, offset, size):
     X = getattr(datasets, f"load_{name}")().data
-    pca, sanger = PCA(4).fit(X), nc.Sanger(4, random_state=0).fit((X + offset) * size)
+    pca, sanger = (
+        PCA(m, svd_solver="full").fit(X),
+        nc.Sanger(m, random_state=0).fit((X + offset) * size),
+    )
     assert np.abs((sanger.components_ * pca.components_).sum(axis=1)).min() > 0.98
     assert_allclose(sanger.explained_variance_ratio_, pca.explained_variance_ratio_, rtol=0.02)
 

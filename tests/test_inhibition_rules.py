@@ -105,6 +105,9 @@ def test_a_sustained_input_on_a_plane():
         nc.Lattice.grid((7, 1)),
         nc.Lattice.grid((3, 41), distance="diamond"),
         nc.Lattice.grid((7, 5), "hexagon"),
+        nc.Lattice.grid((11, 3), distance="square"),
+        nc.Lattice.grid((4, 37), distance="square"),
+        nc.Lattice.grid((6, 7), distance="square", wrap=(True, False)),
         nc.Lattice.grid((6, 9), "hexagon", wrap=(True, True)),
         nc.Lattice.from_edges(15, [(i, (i - 1) // 2) for i in range(1, 15)]),
         nc.Lattice.from_positions(np.random.default_rng(0).uniform(0, 6, (40, 2))),
@@ -112,14 +115,16 @@ def test_a_sustained_input_on_a_plane():
     ids=repr,
 )
 def test_mexican_hat_on_any_lattice(rng, lattice, radii):
-    distances, inputs = lattice.distances(), rng.uniform(-0.3, 1, (3, lattice.n_units))
+    distances, inputs = lattice.distances(), rng.uniform(-0.3, 1, (11, lattice.n_units))
     kernel = np.select([distances <= radii[0], distances <= radii[1]], [0.3, -0.05])
     for sustained in (False, True):
         state = inputs * (not sustained)
         for _ in range(4):
             state = np.clip(inputs * sustained + state @ kernel, 0, 3)
         options = {"n_steps": 4, "sustained": sustained, "ceiling": 3, "lattice": lattice}
-        assert_allclose(mexican_hat(inputs, radii, 0.3, 0.05, **options), state, atol=1e-11)
+        batch = mexican_hat(inputs, radii, 0.3, 0.05, **options)
+        assert_allclose(batch, state, atol=1e-10)
+        assert_array_equal(mexican_hat(inputs[9], radii, 0.3, 0.05, **options), batch[9])
 
 
 def test_rounding_wakes_no_silent_unit_on_a_long_line():

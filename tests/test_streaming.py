@@ -117,7 +117,7 @@ def test_any_labels_may_turn_up_at_any_time(tmp_path, network, labels):
 @pytest.mark.parametrize("network", [nc.HammingNet, nc.FuzzyARTMAP])
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [([1], "1 labels"), (["a", None], "missing"), ([0.5, 1.5], "continuous"), (["a", "b"], "Mix")],
+    [([1], "1 labels"), (["a", None], "missing"), ([0.5, 1.5], "continuous"), (["a", "b"], "mix")],
 )
 def test_bad_labels_are_named(network, labels, message):
     with pytest.raises(ValueError, match=message):

@@ -170,7 +170,7 @@ def mexican_hat(
     m = lattice.n_units
     if given.shape[-len(lattice.shape) :] != lattice.shape and given.shape[-1] != m:
         raise ValueError(f"inputs has shape {given.shape}, but the lattice has {lattice.shape}.")
-    if np.shape(radii) != (2,):
+    if not hasattr(radii, "__len__") or len(radii) != 2:
         raise ValueError(f"radii must be (near, far), not {radii!r}.")
     near = check_number(radii[0], "The near radius")
     runs = runs_within(lattice, (near, check_number(radii[1], "The far radius", near)))
@@ -184,14 +184,12 @@ def mexican_hat(
     else:
         ceilings = np.full(len(drive), check_number(ceiling, "ceiling", most=LARGEST_VALUE))
     fields = np.zeros(drive.shape) if sustained else drive.copy()
-    advance = partial(
-        kernels(np.float64).run_mexican_hat,
-        *(fields, drive if sustained else None, ceilings),
-        *(runs.spans, runs.ends, strengths[runs.discs], runs.n_lines, runs.margin),
-    )
-    cost = m * (3 + (runs.spans[0, 1] - runs.spans[0, 0]) / 2)
+    kernel, source = kernels(np.float64).run_mexican_hat, drive if sustained else None
+    advance = partial(kernel, fields, source, ceilings, runs, strengths[runs.discs])
+    cost = m * (2 + int(runs.spans[0, 1] - runs.spans[0, 0]) / 4)
     n_steps = check_count(n_steps, "n_steps", 0)
-    return _like(_iterate(advance, fields, n_steps, cost, trajectory, n_jobs), given.shape, given)
+    states = _iterate(advance, fields, n_steps, cost, trajectory, n_jobs, together=8)
+    return _like(states, given.shape, given)
 
 
 def share_resources(

@@ -15,18 +15,19 @@ cdef struct Recall:
     Py_ssize_t pattern, distance, n_tied
 
 
-cdef inline Py_ssize_t count_differences(
-    const uint64_t* pattern, const uint64_t* x, const uint64_t* known, Py_ssize_t width
+cdef inline void count_differences(
+    const uint64_t* patterns, Py_ssize_t n, const uint64_t* x, const uint64_t* known,
+    Py_ssize_t width, Py_ssize_t* out,
 ) noexcept nogil:
-    cdef Py_ssize_t w, t, whole = width // 4 * 4, total = 0
-    for w in range(0, whole, 4):
-        for t in range(4):
-            total += count_bits(
-                (pattern[w + t] ^ x[w + t]) & (known[w + t] if known != NULL else ~0ULL)
-            )
-    for w in range(whole, width):
-        total += count_bits((pattern[w] ^ x[w]) & (known[w] if known != NULL else ~0ULL))
-    return total
+    """The known bits in which x differs from each of `n` patterns."""
+    cdef Py_ssize_t w, t
+    cdef uint64_t word, mask
+    for t in range(n):
+        out[t] = 0
+    for w in range(width):
+        word, mask = x[w], known[w] if known != NULL else ~0ULL
+        for t in range(n):
+            out[t] += count_bits((patterns[t * width + w] ^ word) & mask)
 
 
 cdef inline void scan_patterns(
@@ -34,17 +35,18 @@ cdef inline void scan_patterns(
     const uint64_t* known, Py_ssize_t width, Recall* out,
 ) noexcept nogil:
     cdef Recall best = out[0]
-    cdef Py_ssize_t j, t, distance, least
-    for j in range(start, stop, 8):
-        if j + 8 <= stop:  # most groups hold nothing as near as the best: one branch passes them
-            least = 0
-            for t in range(8):
-                distance = count_differences(patterns + (j + t) * width, x, known, width)
-                least |= distance - best.distance - 1
-            if least >= 0:
+    cdef Py_ssize_t j, t, distance, signs
+    cdef Py_ssize_t group[4]
+    for j in range(start, stop, 4):
+        if j + 4 <= stop:  # most groups hold nothing as near as the best: one branch passes them
+            count_differences(patterns + j * width, 4, x, known, width, group)
+            signs = 0
+            for t in range(4):
+                signs |= group[t] - best.distance - 1
+            if signs >= 0:
                 continue
-        for t in range(j, min(j + 8, stop)):
-            distance = count_differences(patterns + t * width, x, known, width)
+        for t in range(j, min(j + 4, stop)):
+            count_differences(patterns + t * width, 1, x, known, width, &distance)
             if distance < best.distance:
                 best = Recall(t, distance, 0)
             best.n_tied += distance == best.distance
@@ -84,10 +86,9 @@ def pattern_distances(
     double[:, ::1] out,
 ):
     """The count of known bits in which each row differs from each pattern."""
-    cdef Py_ssize_t row, j, width = rows.shape[1]
+    cdef Py_ssize_t row, j, count, width = rows.shape[1]
     with nogil:
         for row in range(rows.shape[0]):
             for j in range(patterns.shape[0]):
-                out[row, j] = count_differences(
-                    &patterns[j, 0], &rows[row, 0], &known[row, 0], width
-                )
+                count_differences(&patterns[j, 0], 1, &rows[row, 0], &known[row, 0], width, &count)
+                out[row, j] = count

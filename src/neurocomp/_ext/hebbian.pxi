@@ -62,50 +62,61 @@ def train_sanger(
 ):
     """w_i += rate * y_i * (x - the sum of y_j w_j for j up to i), where y = W x.
 
+    With `levels`, y_i is taken from what the earlier units leave of x. The resting points are the
+    same, but a large component cannot then drown a small one in the output that learns it.
     The rows of `weights` are padded with zeros to whole packs.
     """
     cdef Py_ssize_t step, i, f, m = weights.shape[0], width = weights.shape[1]
     cdef Arena arena = Arena()
     cdef double* x = <double*>arena.take(width, sizeof(double))
-    cdef double* y = <double*>arena.take(m, sizeof(double))
-    cdef double rate
+    cdef double* remainder = <double*>arena.take(width, sizeof(double))
+    cdef double* unit
+    cdef double rate, y
     cdef vd w, rest
     with nogil:
         for step in range(rows.shape[0]):
             take_input(&rows[step, 0], &centre[0], factor, rows.shape[1], x)
+            memcpy(remainder, x, width * sizeof(double))
             for i in range(m):
-                y[i] = dot_doubles(&weights[i, 0], x, width)
-            for i in range(m):
-                rate = rates[step]
+                unit, rate = &weights[i, 0], rates[step]
+                y = dot_doubles(unit, x if levels is None else remainder, width)
                 if levels is not None:
                     # The level holds this step's own share, so rate * y^2 stays below 1.
-                    levels[i] += rate * (y[i] * y[i] - levels[i])
+                    levels[i] += rate * (y * y - levels[i])
                     rate /= levels[i] + 1e-28  # a unit that sees only rounding stays put
                 for f in range(0, width, 8):
-                    w = vd_load(&weights[i, f])
-                    rest = vd_fma(vd_all(-y[i]), w, vd_load(x + f))
-                    vd_store(x + f, rest)
-                    vd_store(&weights[i, f], vd_fma(vd_all(rate * y[i]), rest, w))
-            outputs[step] = y[0]
+                    w = vd_load(unit + f)
+                    rest = vd_fma(vd_all(-y), w, vd_load(remainder + f))
+                    vd_store(remainder + f, rest)
+                    vd_store(unit + f, vd_fma(vd_all(rate * y), rest, w))
+                outputs[step] = y
 
 
 def weigh_deviations(
-    const real[:, ::1] rows, const double[::1] shares, double[::1] mean, double[:, ::1] out
+    const real[:, ::1] rows, const double[::1] shares, double total, double[::1] mean,
+    double[:, ::1] out,
 ):
-    """Set `mean` to the rows' mean and `out` to (row - mean) * sqrt(share). Shares sum to 1."""
+    """Set `mean` to the rows' weighted mean, and `out` to (row - mean) * sqrt(share)."""
     cdef Py_ssize_t row, f, d = rows.shape[1], heaviest = 0
-    cdef double share
+    cdef Arena arena = Arena()
+    cdef double* anchor = <double*>arena.take(d, sizeof(double))
+    cdef double* offset = <double*>arena.take(d, sizeof(double))
+    cdef vd share, x
     with nogil:
         for row in range(rows.shape[0]):
-            heaviest = row if shares[row] > shares[heaviest] else heaviest
-        mean[:] = 0
-        for row in range(rows.shape[0]):  # summing offsets from one row loses nothing to the mean
-            share = shares[row]
-            for f in range(d):
-                mean[f] += share * (<double>rows[row, f] - rows[heaviest, f])
-        for f in range(d):
-            mean[f] += rows[heaviest, f]
+            if shares[row] > shares[heaviest]:
+                heaviest = row
+        for f in range(d):  # offsets from one row lose nothing to a large mean
+            anchor[f] = rows[heaviest, f]
         for row in range(rows.shape[0]):
-            share = sqrt(shares[row])
-            for f in range(d):
-                out[row, f] = share * (rows[row, f] - mean[f])
+            share = vd_all(shares[row])
+            for f in range(0, d, 8):
+                x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
+                vd_store(offset + f, vd_fma(share, x, vd_load(offset + f)))
+        for f in range(d):
+            mean[f] = anchor[f] = anchor[f] + offset[f] / total
+        for row in range(rows.shape[0]):
+            share = vd_all(sqrt(shares[row]))
+            for f in range(0, d, 8):
+                x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
+                vd_store_some(&out[row, f], vd_mul(share, x), <int>min(8, d - f))

@@ -105,63 +105,125 @@ cdef inline bint all_equal(const double* values, Py_ssize_t n) noexcept nogil:
     return True
 
 
+@cython.final
+cdef class Hat:
+    """Lateral weights as core/runs.py lays them out, with room for `depth` interleaved fields.
+
+    A depth of LANES puts a field in each lane, which makes the running sums vector operations.
+    """
+
+    cdef Arena arena
+    cdef const Py_ssize_t[:, ::1] spans, ends
+    cdef const Py_ssize_t[::1] squares
+    cdef const real[::1] strengths
+    cdef Py_ssize_t n_lines, length, margin, depth
+    cdef real* sums
+    cdef real* line
+
+    def __init__(self, runs, const real[::1] strengths, Py_ssize_t n_units, Py_ssize_t depth):
+        self.spans, self.ends, self.squares = runs.spans, runs.ends * depth, runs.squares
+        self.n_lines, self.margin = runs.n_lines, runs.margin
+        self.arena, self.strengths, self.depth = Arena(), strengths, depth
+        self.length = n_units // self.n_lines
+        self.sums = <real*>self.arena.take(runs.size * depth + 4 * LANES, sizeof(real))
+        self.line = <real*>self.arena.take((self.length + 1 + 2 * self.margin) * depth, sizeof(real))
+
+    cdef void sum_along(self, const real* values, real* sums) noexcept nogil:
+        """After a margin of zeros, the sums of a line's first 0, 1, 2, ... values."""
+        cdef Py_ssize_t i, n = self.length
+        cdef real total = 0
+        cdef vr totals = vr_all(0)
+        sums += (self.margin + 1) * self.depth
+        if self.depth == 1:
+            for i in range(n):
+                total += values[i]
+                sums[i] = total
+            for i in range(n, n + self.margin):
+                sums[i] = total
+        else:
+            for i in range(n + self.margin):
+                if i < n:
+                    totals = vr_add(totals, vr_load(values + i * LANES))
+                vr_store(sums + i * LANES, totals)
+
+    cdef void sum_up(self, const real* state) noexcept nogil:
+        cdef Py_ssize_t i, disc, f, width = self.length * self.depth
+        cdef Py_ssize_t pitch = width + (1 + 2 * self.margin) * self.depth
+        cdef const real* left
+        cdef const real* right
+        cdef real* above
+        for i in range(self.n_lines):
+            if self.squares is None:
+                self.sum_along(state + i * width, self.sums + i * pitch)
+                continue
+            self.sum_along(state + i * width, self.line)
+            for disc in range(2):
+                left = self.line + (self.margin - self.squares[disc]) * self.depth
+                right = self.line + (self.margin + self.squares[disc] + 1) * self.depth
+                above = self.sums + (disc * (self.n_lines + 1) + i) * width
+                for f in range(width):
+                    above[width + f] = above[f] + (right[f] - left[f])
+
+    cdef void step(self, real* state, const real* drive, vr ceiling) noexcept nogil:
+        cdef Py_ssize_t span, first, at, i, t, n
+        cdef Py_ssize_t width = self.n_lines * self.length // self.spans.shape[0] * self.depth
+        cdef const real* origin
+        cdef vr totals[4]
+        cdef vr part
+        self.sum_up(state)
+        for span in range(self.spans.shape[0]):
+            for first from 0 <= first < width by 4 * LANES:
+                origin = self.sums + self.spans[span, 2] * self.depth + first
+                for t in range(4):
+                    totals[t] = vr_all(0)
+                for i in range(self.spans[span, 0], self.spans[span, 1]):
+                    for t in range(4):
+                        # Differences come first, so that silence sums to exactly 0.
+                        part = vr_sub(
+                            vr_load(origin + self.ends[i, 1] + t * LANES),
+                            vr_load(origin + self.ends[i, 0] + t * LANES),
+                        )
+                        totals[t] = vr_fma(vr_all(self.strengths[i]), part, totals[t])
+                        if width <= LANES:
+                            break
+                for t in range(4):
+                    n, at = width - first - t * LANES, span * width + first + t * LANES
+                    if n <= 0:
+                        break
+                    part = vr_add(totals[t], load_part(drive + at, n)) if drive else totals[t]
+                    part = vr_min(vr_max(part, vr_all(0)), ceiling)
+                    if n >= LANES:
+                        vr_store(state + at, part)
+                    else:
+                        vr_store_some(state + at, part, <int>n)
+
+
 def run_mexican_hat(
-    real[:, ::1] fields, const real[:, ::1] drive, const real[::1] ceilings,
-    const Py_ssize_t[:, ::1] spans, const Py_ssize_t[:, ::1] runs, const real[::1] strengths,
-    Py_ssize_t n_lines, Py_ssize_t margin, Py_ssize_t n_steps, Py_ssize_t start, Py_ssize_t stop,
+    real[:, ::1] fields, const real[:, ::1] drive, const real[::1] ceilings, runs,
+    const real[::1] strengths, Py_ssize_t n_steps, Py_ssize_t start, Py_ssize_t stop,
 ):
-    """s = clip(drive + K s, 0, ceiling), with K as core/runs.py lays it out."""
-    cdef Py_ssize_t row, span, first, unit, i, t, n, _step, m = fields.shape[1]
-    cdef Py_ssize_t length = m // n_lines, pitch = length + 1 + 2 * margin
-    cdef Py_ssize_t width = m // spans.shape[0]
-    cdef Arena arena = Arena()
-    cdef real* sums = <real*>arena.take(n_lines * pitch + 4 * LANES, sizeof(real))
-    cdef const real* origin
-    cdef vr totals[4]
-    cdef vr part, ceiling
+    """s = clip(drive + K s, 0, ceiling)."""
+    cdef Py_ssize_t row, lane, unit, n, _step, m = fields.shape[1]
+    cdef bint by_lane = stop - start >= LANES // 2 and m <= 4096
+    cdef Hat hat = Hat(runs, strengths, m, LANES if by_lane else 1)
+    cdef real* state = <real*>hat.arena.take(2 * m * LANES * by_lane, sizeof(real))
+    cdef real* inputs = NULL if drive is None else state + m * LANES * by_lane
     with nogil:
-        for row in range(start, stop):
-            ceiling = vr_all(ceilings[row])
+        for row in range(start, start if by_lane else stop):
             for _step in range(n_steps):
-                for i in range(n_lines):
-                    accumulate(&fields[row, i * length], length, sums + i * pitch + margin, margin)
-                for span in range(spans.shape[0]):
-                    for first from 0 <= first < width by 4 * LANES:
-                        origin = sums + spans[span, 2] + first
-                        for t in range(4):
-                            totals[t] = vr_all(0)
-                        for i in range(spans[span, 0], spans[span, 1]):
-                            for t in range(4):
-                                # Differences come first, so that silence sums to exactly 0.
-                                part = vr_sub(
-                                    vr_load(origin + runs[i, 1] + t * LANES),
-                                    vr_load(origin + runs[i, 0] + t * LANES),
-                                )
-                                totals[t] = vr_fma(vr_all(strengths[i]), part, totals[t])
-                                if width == 1:
-                                    break
-                        for t in range(4):
-                            n, unit = width - first - t * LANES, span * width + first + t * LANES
-                            if n <= 0:
-                                break
-                            part = totals[t]
-                            if drive is not None:
-                                part = vr_add(part, load_part(&drive[row, unit], n))
-                            part = vr_min(vr_max(part, vr_all(0)), ceiling)
-                            vr_store_some(&fields[row, unit], part, <int>min(n, LANES))
-
-
-cdef inline void accumulate(
-    const real* values, Py_ssize_t n, real* sums, Py_ssize_t margin
-) noexcept nogil:
-    """sums[i] = the sum of the first i values, up to `margin` places beyond the last."""
-    cdef Py_ssize_t i
-    cdef real total = 0
-    for i in range(n):
-        total += values[i]
-        sums[i + 1] = total
-    for i in range(margin):
-        sums[n + 1 + i] = total
+                hat.step(&fields[row, 0], &drive[row, 0] if inputs else NULL, vr_all(ceilings[row]))
+        for row from start <= row < (stop if by_lane else start) by LANES:
+            n = min(LANES, stop - row)
+            for lane in range(n):
+                for unit in range(m):
+                    state[unit * LANES + lane] = fields[row + lane, unit]
+                for unit in range(m if inputs else 0):
+                    inputs[unit * LANES + lane] = drive[row + lane, unit]
+            for _step in range(n_steps):
+                hat.step(state, inputs, load_part(&ceilings[row], n))
+            for lane in range(n):
+                for unit in range(m):
+                    fields[row + lane, unit] = state[unit * LANES + lane]
 
 
 def run_resource_sharing(

@@ -101,12 +101,13 @@ def learn_fuzzy(
     cdef double* sizes = fuzzy_sizes(arena, weights, count, choice)
     cdef Py_ssize_t row, j, f, width = rows.shape[1]
     cdef double demand, fresh, rate, n = width // 2
-    cdef const double* x
+    cdef double* x = <double*>arena.take(width, sizeof(double))
     cdef double* w
     cdef Choice best
     with nogil:
         for row in range(rows.shape[0]):
-            x, demand, j = &rows[row, 0], vigilance, CONFLICT
+            memcpy(x, &rows[row, 0], width * sizeof(double))  # aligned, it is read faster
+            demand, j = vigilance, CONFLICT
             fresh = n / (choice + width) if count < weights.shape[0] else 0
             while demand <= 1:
                 best = choose_fuzzy(x, &weights[0, 0], sizes, count, width, demand, fresh)
@@ -190,7 +191,7 @@ def learn_binary(
         for row in range(rows.shape[0]):
             x = &rows[row, 0]
             size = count_shared(x, x, width)
-            # A full network still turns away a row that shares no bit, which would erase a template.
+            # Even a full network turns away a row that shares no bit: it would erase a template.
             fresh = size / (1.0 + n_bits) if count < weights.shape[0] else SLACK
             j = choose_binary(x, &weights[0, 0], count, width, vigilance, choice, fresh)
             if j >= 0:
@@ -232,36 +233,68 @@ def suppress_noise(double[:, ::1] rows, double threshold):
             to_unit_length(&rows[row, 0], rows.shape[1])
 
 
+cdef inline void score_categories(
+    const double* weights, Py_ssize_t n, const double* columns, Py_ssize_t d, double* scores
+) noexcept nogil:
+    """The dot products of `n` categories, ROWS at most, with 8 rows that lie one in each lane."""
+    cdef Py_ssize_t f, r
+    cdef vd totals[ROWS]
+    for r in range(n):
+        totals[r] = vd_all(0)
+    for f in range(d):
+        for r in range(n):
+            totals[r] = vd_fma(vd_all(weights[r * d + f]), vd_load(columns + 8 * f), totals[r])
+    for r in range(n):
+        vd_store(scores + 8 * r, totals[r])
+
+
 def learn_directions(
     const double[:, ::1] rows, double[:, ::1] weights, Py_ssize_t count, Py_ssize_t[::1] out,
     double vigilance, double choice, double threshold, double rate,
 ):
-    """ART2-A, on rows of length 1."""
-    cdef Py_ssize_t row, f, j = 0, d = rows.shape[1]
+    """ART2-A, on rows of length 1.
+
+    One reading of the weights scores 8 rows; the one category that a row changes is scored again.
+    """
+    cdef Py_ssize_t row, lane, f, j, d = rows.shape[1]
     cdef Arena arena = Arena()
     cdef double* shared = <double*>arena.take(d, sizeof(double))
+    cdef double* columns = <double*>arena.take(8 * d, sizeof(double))
+    cdef double* scores = <double*>arena.take(8 * weights.shape[0], sizeof(double))
     cdef const double* x
     cdef double* w
-    cdef double value, best, fresh
+    cdef double length, best, fresh
     with nogil:
         for row in range(rows.shape[0]):
-            x, best, fresh, out[row] = &rows[row, 0], -INFINITY, 0, REFUSED
+            if row % 8 == 0:
+                for lane in range(min(8, rows.shape[0] - row)):
+                    for f in range(d):
+                        columns[8 * f + lane] = rows[row + lane, f]
+                for j from 0 <= j <= count - ROWS by ROWS:
+                    score_categories(&weights[j, 0], ROWS, columns, d, scores + 8 * j)
+                for j in range(count - count % ROWS, count):
+                    score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+            x, lane, best, fresh, j = &rows[row, 0], row % 8, -INFINITY, 0, REFUSED
             for f in range(d if count < weights.shape[0] else 0):
                 fresh += fabs(x[f])
             for f in range(count):
-                value = dot_doubles(x, &weights[f, 0], d)
-                if value > best:
-                    best, j = value, f
+                if scores[8 * f + lane] > best:
+                    best, j = scores[8 * f + lane], f
             if best + SLACK >= max(vigilance, choice * fresh):
-                w, out[row] = &weights[j, 0], j
+                w = &weights[j, 0]
                 for f in range(d):
                     shared[f] = x[f] if fabs(w[f]) > threshold else 0
-                value = sqrt(dot_doubles(shared, shared, d))
-                if value:
+                length = sqrt(dot_doubles(shared, shared, d))
+                if length:
                     for f in range(d):
-                        w[f] = rate / value * shared[f] + (1 - rate) * w[f]
+                        w[f] = rate / length * shared[f] + (1 - rate) * w[f]
                     to_unit_length(w, d)
             elif count < weights.shape[0]:
-                memcpy(&weights[count, 0], x, d * sizeof(double))
-                out[row], count = count, count + 1
+                j, count = count, count + 1
+                memcpy(&weights[j, 0], x, d * sizeof(double))
+            else:
+                j = REFUSED
+            if j >= 0:
+                score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+            out[row] = j
     return count

@@ -10,7 +10,8 @@ import numpy as np
 from neurocomp.core.checks import Array, check_count, check_number
 from neurocomp.core.rows import Rows
 from neurocomp.core.threads import LONGEST_TASK, run_split
-from neurocomp.networks.streaming import StreamingNetwork
+from neurocomp.networks.base import Report
+from neurocomp.networks.streaming import StreamingNetwork, aligned_rows
 
 # (row numbers, their codes, categories with room to spare, the count in use, out) -> the new count
 Rule = Callable[[Array, Array, Array, int, Array], int]
@@ -72,7 +73,7 @@ class CategoryNetwork(StreamingNetwork):
                     break
         return found
 
-    def _one_pass(self, rows: Rows, order: Array, rule: Rule, report: Any) -> Array:
+    def _one_pass(self, rows: Rows, order: Array, rule: Rule, report: Report) -> Array:
         store, (count, width) = self.categories_, self.categories_.shape
         most = self.max_categories
         most = (
@@ -80,10 +81,11 @@ class CategoryNetwork(StreamingNetwork):
         )
         found, start = np.empty(len(rows), np.intp), 0
         while start < len(rows):
-            size = min(BLOCK_ROWS, 1 + 4 * LONGEST_TASK // ((count + BLOCK_ROWS) * (width + 32)))
+            cost = (count + BLOCK_ROWS) * (width + 32) // 4
+            size = min(BLOCK_ROWS, len(rows), 8 + CACHED_VALUES // width, 1 + LONGEST_TASK // cost)
             numbers = order[start : start + size]
             if start == 0 or len(store) < min(most, count + size):
-                used, store = store[:count], np.empty((2 * (count + size), width), store.dtype)
+                used, store = store[:count], aligned_rows(2 * (count + size), width, store.dtype)
                 store[:count] = used
             codes, room = self._code(rows.take(numbers)), store[: min(most, count + size)]
             count = rule(numbers, codes, room, count, found[start : start + size])

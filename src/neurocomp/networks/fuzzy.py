@@ -249,7 +249,8 @@ class FuzzyARTMAP(ClassifierMixin, FuzzyNetwork):
         tracking = check_number(self.match_tracking, "match_tracking", 1e-9, 1)
 
         def learn(numbers: Array, codes: Array, room: Array, count: int, out: Array) -> int:
-            owners = np.resize(self.category_classes_, len(room))
+            owners = np.empty(len(room), np.intp)
+            owners[:count] = self.category_classes_
             supervision = labels[numbers], owners, tracking
             count = kernels(np.float64).learn_fuzzy(
                 codes, room, count, out, *self._settings(rows, numbers), *supervision

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from neurocomp.core.checks import (
 )
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.networks.moments import RunningMoments, cosines
-from neurocomp.networks.streaming import StreamingNetwork
+from neurocomp.networks.streaming import StreamingNetwork, aligned_rows
 from neurocomp.registry.checked import Decay
 
 __all__ = ["HebbianNeuron", "RunningMoments", "Sanger"]
@@ -79,8 +79,8 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
 
     def _present(self, rows: Rows, n_steps: int, total: int) -> None:
         m, d = self.weights_.shape
-        weights, levels = np.zeros((m, -(-d // 8) * 8)), self.activity_.copy()
-        weights[:, :d] = self.weights_
+        weights, levels = aligned_rows(m, -(-d // 8) * 8), self.activity_.copy()
+        weights[:, :d], weights[:, d:] = self.weights_, 0
         is_automatic = self.learning_rate is None
         unit = self._unit() if is_automatic else 1.0
         rule = self._rule(rows.dtype, unit)
@@ -135,12 +135,13 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
     def _needs_output(self) -> bool:
         return True
 
-    def _project(self, rows: Rows, axes: Array) -> Array:
-        out, step = np.empty((len(rows), len(axes))), max(64, CACHED_VALUES // rows.n_features)
+    def _centred(self, rows: Rows) -> Iterator[Array]:
+        step = max(64, CACHED_VALUES // rows.n_features)
         for start in range(0, len(rows), step):
-            piece = slice(start, start + step)
-            np.matmul(rows.table[piece] - self.mean_, axes.T, out=out[piece])
-        return out
+            yield rows.table[start : start + step] - self.mean_
+
+    def _project(self, rows: Rows, axes: Array) -> Array:
+        return np.concatenate([centred @ axes.T for centred in self._centred(rows)])
 
     @property
     def _n_features_out(self) -> int:
@@ -292,8 +293,8 @@ class Sanger(HebbianNetwork):
     n_components : int or None
         None is 2, or 1 if there is one feature.
     learning_rate : (start, end), a constant, or None
-        None gives each unit a falling rate over its own output's variance, so that small
-        components are found as fast as large ones.
+        None gives each unit a falling rate over its own output's variance, and takes that
+        output from what the earlier units leave, so small components are found as well as large.
     schedule, n_epochs, n_steps
         As for `HebbianNeuron`.
     centre : bool
@@ -379,10 +380,12 @@ class Sanger(HebbianNetwork):
         axes = np.linalg.qr(self.weights_.T)[0].T
         largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
         self.components_ = np.ascontiguousarray(axes * np.sign(largest))
-        unit, (mean, spread) = self._unit(), rows.moments
-        along = self._project(rows, self.components_ / unit)
-        total = np.square([spread / unit, (mean - self.mean_) / unit]).sum()
-        energies = np.append(np.einsum("ij,ij->j", along, along) / len(rows), total)
+        energies = np.zeros(len(axes) + 1)  # along each component, and in all
+        for centred in self._centred(rows):
+            centred *= 1 / self._unit()
+            along = centred @ axes.T
+            energies += np.append(np.einsum("ij,ij->j", along, along), np.vdot(centred, centred))
+        energies /= len(rows)
         # Early rows were measured along poor components, so they count for less than their share.
         kept = (1 - len(rows) / self.n_samples_seen_) ** 2
         self.energies_: Array = kept * getattr(self, "energies_", 0) + (1 - kept) * energies

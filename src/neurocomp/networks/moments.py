@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -84,7 +85,7 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
             check_size(d, d)
             self.mean_, self.covariance_ = np.zeros(d), np.zeros((d, d))
             self.n_samples_seen_, self.total_weight_ = 0, 0.0
-        step = max(4 * d, CACHED_VALUES // d)
+        step = max(8 * d, CACHED_VALUES // d)
         for block, weights in rows.blocks():
             weights = np.ones(len(block)) if weights is None else weights
             for start in range(0, len(block), step):
@@ -97,11 +98,15 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
         self.total_weight_ += float(weights.sum())
         if not (gained := shares.sum()):
             return
-        mean, deviations = np.empty(block.shape[1]), np.empty(block.shape)
-        kernels(block.dtype).weigh_deviations(block, shares / gained, mean, deviations)
+        n, d = block.shape
+        mean, deviations = np.empty(d), np.empty((n + 1, d))
+        kernels(block.dtype).weigh_deviations(block, shares, gained, mean, deviations)
         shift = mean - self.mean_
-        scatter = deviations.T @ deviations + np.outer(kept * shift, shift)
-        self.covariance_ = kept * self.covariance_ + gained * scatter
+        deviations[n] = math.sqrt(kept * gained) * shift  # the spread between the two means
+        scatter = deviations.T @ deviations
+        if kept:
+            scatter += kept * self.covariance_
+        self.covariance_ = scatter
         self.mean_ = mean - kept * shift if kept < 0.5 else self.mean_ + gained * shift
 
     def _shares(self, weights: Array) -> tuple[Array, float]:

@@ -6,11 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from neurocomp.core.checks import Array
 from neurocomp.networks.base import Network
+
+
+def aligned_rows(n_rows: int, width: int, dtype: Any = np.float64) -> Array:
+    """An empty table of 8-byte cells that starts on a cache line, where packs load faster."""
+    cells = np.empty(n_rows * width + 7, dtype)
+    first = -cells.ctypes.data % 64 // 8
+    return cells[first : first + n_rows * width].reshape(n_rows, width)
 
 
 class StreamingNetwork(Network):
@@ -63,7 +70,8 @@ class StreamingNetwork(Network):
             check_classification_targets(found[:20])  # with more, it warns that none repeats
         earlier = getattr(self, "classes_", found)
         declared = found if classes is None else np.asarray(classes)
-        unique_labels(found[:1], earlier[:1], declared[:1])  # refuses numbers mixed with text
+        if len({isinstance(label, str) for label in (found[0], earlier[0], *declared[:1])}) > 1:
+            raise ValueError("The labels mix numbers with text.")
         self.classes_: Array = np.unique(np.concatenate([found, earlier, declared]))
         kept = getattr(self, name, np.empty(0, np.intp))
         setattr(self, name, np.searchsorted(self.classes_, earlier)[kept])

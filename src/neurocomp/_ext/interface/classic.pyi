@@ -23,11 +23,8 @@ class ClassicKernels(Protocol):
         fields: _Array,
         drive: _Array | None,
         ceilings: _Array,
-        spans: _Array,
-        runs: _Array,
+        runs: Any,
         strengths: _Array,
-        n_lines: int,
-        margin: int,
         n_steps: int,
         start: int,
         stop: int,
@@ -75,7 +72,9 @@ class ClassicKernels(Protocol):
         levels: _Array | None,
         outputs: _Array,
     ) -> None: ...
-    def weigh_deviations(self, rows: _Array, shares: _Array, mean: _Array, out: _Array) -> None: ...
+    def weigh_deviations(
+        self, rows: _Array, shares: _Array, total: float, mean: _Array, out: _Array
+    ) -> None: ...
     def complement_code(self, rows: _Array, low: _Array, span: _Array, out: _Array) -> None: ...
     def learn_fuzzy(
         self,
