@@ -18,7 +18,7 @@ BUDGET = 0.05
 
 
 def tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each between 0 and 1."""
+    """Each between 0 and 1. Dividing by a power of two leaves no tie to rounding."""
     X, y = load_iris(return_X_y=True)
     yield "iris", (X - X.min(axis=0)) / np.ptp(X, axis=0), y
     X, y = load_digits(return_X_y=True)
@@ -27,12 +27,12 @@ def tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         cells = np.loadtxt(path, str, delimiter=",", skiprows=1, max_rows=5000)
         yield (
             "letter, 5,000 rows",
-            cells[:, 1:].astype(float) / 15,
+            cells[:, 1:].astype(float) / 16,
             np.unique(cells[:, 0], return_inverse=True)[1],
         )
     if path := reference_file("mnist/mnist_test.npz"):
         mnist = np.load(path)
-        yield "MNIST, 1,000 rows", mnist["X"][:1000] / 255, mnist["y"][:1000].astype(int)
+        yield "MNIST, 1,000 rows", mnist["X"][:1000] / 256, mnist["y"][:1000].astype(int)
 
 
 def numpy_art2a(X: np.ndarray) -> np.ndarray:

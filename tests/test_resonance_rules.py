@@ -1,4 +1,4 @@
-"""The ART networks against worked examples, and against searches written as the papers have them."""
+"""The ART networks against worked examples, and against searches written as in the papers."""
 
 import numpy as np
 import pytest

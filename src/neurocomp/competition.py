@@ -68,7 +68,7 @@ def k_winners(
     m = given.shape[-1]
     k = check_count(k, "k", 1, m)
     fields = contiguous(given.reshape(-1, m), float_type(given.dtype))
-    out = np.zeros(fields.shape, fields.dtype)
+    out = np.empty_like(fields)
 
     def mark(start: int, stop: int) -> None:
         piece = fields[start:stop]
@@ -120,11 +120,10 @@ def maxnet(
         np.where(settled, np.minimum(n_active, 2), 3)
     ]
     winner = np.where(settled & (n_active > 0), fields.argmax(axis=1), -1)
-    winner, status, steps = (
-        each.reshape(given.shape[:-1]) if given.ndim > 1 else each.item()
-        for each in (winner, status, steps)
-    )
-    return MaxnetResult(winner, status, steps, _like(states, given.shape, given))
+    outcome: list[Any] = [each.reshape(given.shape[:-1]) for each in (winner, status, steps)]
+    if given.ndim == 1:
+        outcome = [each.item() for each in outcome]
+    return MaxnetResult._make([*outcome, _like(states, given.shape, given)])
 
 
 def mexican_hat(

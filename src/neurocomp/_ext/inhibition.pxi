@@ -27,7 +27,7 @@ def mark_winners(
     const real[:, ::1] fields, const real[:] floors, Py_ssize_t k, bint keep_values,
     real[:, ::1] out,
 ):
-    """Mark each field's k largest in `out`, which is zero. `floors` may give the k-th largest.
+    """Mark each field's k largest in `out`. `floors` may give the k-th largest.
 
     Returns whether the fields are finite.
     """
@@ -44,10 +44,11 @@ def mark_winners(
             if not all_finite(x, m):
                 finite = False
                 break
+            memset(&out[row, 0], 0, m * sizeof(real))
             floor = kth_largest(x, m, heap, k) if floors is None else floors[row]
-            for first from 0 <= first < m by LANES:
+            for first from 0 <= first < (m if k > 1 else 0) by LANES:
                 reaching = ~vr_at_most(load_part(x + first, m - first), vr_all(floor))
-                n_tied -= count_bits(reaching & ((1 << min(LANES, m - first)) - 1)) if k > 1 else 0
+                n_tied -= count_bits(reaching & ((1 << min(LANES, m - first)) - 1))
             for first from 0 <= first < m by LANES:
                 reaching = vr_at_most(vr_all(floor), load_part(x + first, m - first))
                 reaching &= (1 << min(LANES, m - first)) - 1
@@ -126,7 +127,9 @@ cdef class Hat:
         self.arena, self.strengths, self.depth = Arena(), strengths, depth
         self.length = n_units // self.n_lines
         self.sums = <real*>self.arena.take(runs.size * depth + 4 * LANES, sizeof(real))
-        self.line = <real*>self.arena.take((self.length + 1 + 2 * self.margin) * depth, sizeof(real))
+        self.line = <real*>self.arena.take(
+            self.length + 1 + 2 * self.margin, depth * sizeof(real)
+        )
 
     cdef void sum_along(self, const real* values, real* sums) noexcept nogil:
         """After a margin of zeros, the sums of a line's first 0, 1, 2, ... values."""

@@ -16,17 +16,29 @@ cdef struct Choice:
     double value, miss
 
 
+cdef inline vd lesser(vd a, vd b) noexcept nogil:
+    return vd_sub(vd_all(0), vd_max(vd_sub(vd_all(0), a), vd_sub(vd_all(0), b)))
+
+
 def complement_code(
     const real[:, ::1] rows, const double[::1] low, const double[::1] span, double[:, ::1] out
 ):
     """Write (x, 1 - x), where x is the row brought into [0, 1]."""
     cdef Py_ssize_t row, f, d = rows.shape[1]
+    cdef const real* x
+    cdef double* code
+    cdef vd value
+    cdef int n
     with nogil:
         for row in range(rows.shape[0]):
+            x, code = &rows[row, 0], &out[row, 0]
             for f in range(d):
-                out[row, f] = min(max((rows[row, f] - low[f]) / span[f], 0.0), 1.0)
-            for f in range(d):
-                out[row, d + f] = 1 - out[row, f]
+                code[f] = (x[f] - low[f]) / span[f]
+            for f in range(0, d, 8):
+                n = <int>min(8, d - f)
+                value = lesser(vd_max(vd_load_some(code + f, n), vd_all(0)), vd_all(1))
+                vd_store_some(code + f, value, n)
+                vd_store_some(code + d + f, vd_sub(vd_all(1), value), n)
 
 
 cdef inline vd excess(vd x, vd w) noexcept nogil:
@@ -91,6 +103,18 @@ cdef double* fuzzy_sizes(
     return sizes
 
 
+cdef inline void grow_box(double* w, const double* x, Py_ssize_t width, double rate) noexcept nogil:
+    """w = rate * (x ^ w) + (1 - rate) * w, in a form that rounding never lets rise or overshoot."""
+    cdef Py_ssize_t f
+    cdef vd old, goal
+    cdef int n
+    for f in range(0, width, 8):
+        n = <int>min(8, width - f)
+        old = vd_load_some(w + f, n)
+        goal = lesser(old, vd_load_some(x + f, n))
+        vd_store_some(w + f, lesser(old, vd_fma(vd_all(1 - rate), vd_sub(old, goal), goal)), n)
+
+
 def learn_fuzzy(
     const double[:, ::1] rows, double[:, ::1] weights, Py_ssize_t count, Py_ssize_t[::1] out,
     double vigilance, double choice, const double[::1] rates, const Py_ssize_t[::1] labels=None,
@@ -99,10 +123,9 @@ def learn_fuzzy(
     """Fuzzy ART, or with labels Fuzzy ARTMAP."""
     cdef Arena arena = Arena()
     cdef double* sizes = fuzzy_sizes(arena, weights, count, choice)
-    cdef Py_ssize_t row, j, f, width = rows.shape[1]
-    cdef double demand, fresh, rate, n = width // 2
+    cdef Py_ssize_t row, j, width = rows.shape[1]
+    cdef double demand, fresh, n = width // 2
     cdef double* x = <double*>arena.take(width, sizeof(double))
-    cdef double* w
     cdef Choice best
     with nogil:
         for row in range(rows.shape[0]):
@@ -118,9 +141,7 @@ def learn_fuzzy(
                     break
                 demand = 1 - best.miss / n + tracking
             if j >= 0:
-                w, rate = &weights[j, 0], rates[row]
-                for f in range(width):
-                    w[f] = rate * x[f] + (1 - rate) * w[f] if x[f] < w[f] else w[f]
+                grow_box(&weights[j, 0], x, width, rates[row])
             elif j == REFUSED and count < weights.shape[0]:
                 j, count = count, count + 1
                 memcpy(&weights[j, 0], x, width * sizeof(double))

@@ -62,7 +62,7 @@ class FuzzyNetwork(CategoryNetwork):
         )
         return out
 
-    def _settings(self, rows: Rows, numbers: Array) -> tuple[float, float, Array]:
+    def _settings(self, rows: Rows, numbers: Array) -> tuple[Any, ...]:
         rates = np.full(len(numbers), check_number(self.learning_rate, "learning_rate", most=1))
         return self._vigilance(), self._choice(), weighted_rates(rates, rows.weights_of(numbers))
 

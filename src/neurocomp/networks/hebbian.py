@@ -279,7 +279,7 @@ class HebbianNeuron(HebbianNetwork):
             )
         # The two terms scale differently with the data, and their balance must stay as given.
         forgetting *= min(max(unit, 1e-100), 1e100) ** (power - by_output - 1)
-        terms = by_output, gain, forgetting, power, self.rule == "normalised"
+        terms: tuple[Any, ...] = by_output, gain, forgetting, power, self.rule == "normalised"
         return lambda *arguments: kernels(dtype).train_neuron(*arguments, *terms)
 
 

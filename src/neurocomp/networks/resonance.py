@@ -107,7 +107,7 @@ class ART1(ClusterMixin, CategoryNetwork):
     def _rule(self, rows: Rows) -> Rule:
         if self.threshold is None and np.all(self.threshold_ == 0.5):
             _refuse_zero_rows(rows)
-        settings = *self._settings(), rows.n_features
+        settings: tuple[Any, ...] = *self._settings(), rows.n_features
         return lambda numbers, *state: kernels(np.float64).learn_binary(*state, *settings)
 
     def _check_state(self) -> None:
@@ -201,7 +201,7 @@ class ART2A(ClusterMixin, CategoryNetwork):
     def _rule(self, rows: Rows) -> Rule:
         _refuse_zero_rows(rows)
         rate = check_number(self.learning_rate, "learning_rate", most=1)
-        settings = self._vigilance(), self._small("choice"), self.threshold_, rate
+        settings: tuple[Any, ...] = self._vigilance(), self._small("choice"), self.threshold_, rate
         return lambda numbers, *state: kernels(np.float64).learn_directions(*state, *settings)
 
     def _check_state(self) -> None:
