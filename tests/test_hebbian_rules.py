@@ -192,6 +192,12 @@ def test_the_default_rate_suits_data_of_any_size(rule, size):
         assert abs(direction(neuron.weights_) @ direction(goal)) > 0.999
 
 
+@pytest.mark.parametrize("rule", RULES)
+def test_default_outputs_fit_float32(rule):
+    X = datasets.load_wine().data.astype(np.float32)
+    assert np.isfinite(nc.HebbianNeuron(rule, random_state=0).fit_transform(X)).all()
+
+
 @pytest.mark.parametrize("network", [nc.HebbianNeuron, nc.Sanger])
 def test_an_outlier_upsets_no_default(rng, network):
     X = rng.standard_cauchy((2000, 5))

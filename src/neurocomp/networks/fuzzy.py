@@ -251,10 +251,13 @@ class FuzzyARTMAP(ClassifierMixin, FuzzyNetwork):
         def learn(numbers: Array, codes: Array, room: Array, count: int, out: Array) -> int:
             owners = np.empty(len(room), np.intp)
             owners[:count] = self.category_classes_
-            supervision = labels[numbers], owners, tracking
-            count = kernels(np.float64).learn_fuzzy(
-                codes, room, count, out, *self._settings(rows, numbers), *supervision
+            settings: tuple[Any, ...] = (
+                *self._settings(rows, numbers),
+                labels[numbers],
+                owners,
+                tracking,
             )
+            count = kernels(np.float64).learn_fuzzy(codes, room, count, out, *settings)
             self.category_classes_ = owners[:count]
             return count
 

@@ -47,7 +47,9 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
     shuffle: bool
     weights_: Array
 
-    _patience = 20  # the automatic rate is this over the step count
+    def _pace(self) -> float:
+        """The automatic rate is this over the step count."""
+        return 20
 
     def _n_units(self) -> int:
         raise NotImplementedError
@@ -89,7 +91,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
         def learn(block: online.Block) -> bool:
             steps = np.arange(block.first_step, block.first_step + len(block.rows), dtype=float)
             if is_automatic:
-                rates = self._patience / (steps + 10 * self._patience)
+                rates = self._pace() / (steps + 200)
             else:
                 rates = decay(np.minimum(steps / max(1, total - 1), 1))
             state = weights, levels if is_automatic else None
@@ -246,6 +248,10 @@ class HebbianNeuron(HebbianNetwork):
 
     def _n_units(self) -> int:
         return 1
+
+    def _pace(self) -> float:
+        # Unbounded weights grow as the step count to this power, and outputs should fit float32.
+        return 5 if self.rule in ("hebb", "forgetting") else super()._pace()
 
     def _draw(self, rows: Rows, shape: tuple[int, int]) -> Array:
         # Forgetting in proportion to the output turns into growth where the output is negative.
