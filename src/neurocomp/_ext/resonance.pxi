@@ -51,12 +51,13 @@ cdef inline double fuzzy_miss(
     """|x| - |x ^ w|, which is exactly 0 for equals; or any value above `limit` if it is that."""
     cdef Py_ssize_t t, f = 0
     cdef vd even = vd_all(0), odd = vd_all(0)
-    while f + 64 < width:
+    while f + 64 <= width:
         for t in range(4):
             even = vd_add(even, excess(vd_load(x + f), vd_load(w + f)))
             odd = vd_add(odd, excess(vd_load(x + f + 8), vd_load(w + f + 8)))
             f += 16
-        if vd_sum(vd_add(even, odd)) > limit:
+        # Near the end, finishing costs less than a branch that is hard to predict.
+        if f + 64 < width and vd_sum(vd_add(even, odd)) > limit:
             return INFINITY
     while f + 8 <= width:
         even = vd_add(even, excess(vd_load(x + f), vd_load(w + f)))
