@@ -24,6 +24,7 @@ from neurocomp.core.checks import (
     frozen,
     refuse_values,
 )
+from neurocomp.core.linear import multiply
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import contiguous
 from neurocomp.core.search import Search
@@ -47,6 +48,8 @@ class Codebook:
         Rows and prototypes are divided by this before they are compared.
     labels : array of shape (n_units,), optional
         What each unit stands for, such as its class.
+    axes : array of shape (n_axes, n_features), optional
+        A learnt Euclidean metric: only scaled differences along these count. It takes no gaps.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Codebook:
         p: float = 2,
         scale: ArrayLike | None = None,
         labels: ArrayLike | None = None,
+        axes: ArrayLike | None = None,
     ) -> None:
         table = as_table(weights, "weights")
         check_size(*table.shape)
@@ -64,7 +68,14 @@ class Codebook:
         table = frozen(copy.copy() if copy is table else copy)
         if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
             refuse_values(table, "weights")
-        self._search = Search(table, Metric(metric, p, scale, table.shape[1]))
+        self._weights, self._metric = table, Metric(metric, p, scale, table.shape[1])
+        self._search = Search(table, self._metric)
+        self._axes = None if axes is None else frozen(np.array(as_table(axes, "axes"), np.float64))
+        if self._axes is not None:
+            if self._axes.shape[1] != table.shape[1] or self._metric.kind != "euclidean":
+                raise ValueError("axes need a column for each feature, and the Euclidean metric.")
+            self._centre = table.mean(axis=0, dtype=np.float64)
+            self._search = Codebook(self._table(table))._search
         self._labels = None if labels is None else frozen(np.array(labels))
         if self._labels is not None and self._labels.shape != (len(table),):
             raise ValueError(f"labels must have shape ({len(table)},), not {self._labels.shape}.")
@@ -79,23 +90,27 @@ class Codebook:
     @property
     def weights(self) -> Array:
         """The prototypes, read-only."""
-        return self._search.weights
+        return self._weights
 
     @property
     def metric(self) -> str:
-        return self._search.metric.name
+        return self._metric.name
 
     @property
     def p(self) -> float:
-        return self._search.metric.p
+        return self._metric.p
 
     @property
     def scale(self) -> Array | None:
-        return self._search.metric.scale
+        return self._metric.scale
 
     @property
     def labels(self) -> Array | None:
         return self._labels
+
+    @property
+    def axes(self) -> Array | None:
+        return self._axes
 
     @property
     def n_units(self) -> int:
@@ -114,7 +129,7 @@ class Codebook:
 
     @cached_property
     def _winner(self) -> Callable[[Any], int]:
-        return self._search.port.winner
+        return self._search.port.winner if self._axes is None else lambda x: -1
 
     def winners(
         self,
@@ -155,6 +170,8 @@ class Codebook:
 
     def capsule(self) -> Any:
         """The handle for neurocomp.h."""
+        if self._axes is not None:
+            raise ValueError("The C interface takes no axes: export this model as a C header.")
         return self._search.port.capsule()
 
     def between(self, pairs: ArrayLike) -> Array:
@@ -164,18 +181,33 @@ class Codebook:
             raise ValueError("pairs must be whole numbers in shape (n_pairs, 2).")
         if ends.size and not 0 <= ends.min() <= ends.max() < self.n_units:
             raise ValueError(f"pairs must be units from 0 to {self.n_units - 1}.")
-        return self._search.metric.between(self.weights, np.ascontiguousarray(ends, np.intp))
+        return self._search.metric.between(
+            self._search.weights, np.ascontiguousarray(ends, np.intp)
+        )
 
     def _table(self, X: ArrayLike) -> Table:
         table = as_any_table(X)
-        if table.shape[1] != self._search.weights.shape[1]:
+        if table.shape[1] != self._weights.shape[1]:
             raise ValueError(
                 f"X has {table.shape[1]} features, but the codebook has {self.n_features}."
             )
-        return table
+        return table if self._axes is None else self._project(table, self._axes)
+
+    def _project(self, table: Table, axes: Array) -> Array:
+        turn = np.ascontiguousarray((axes * self._metric.factors).T)
+        projected, step = np.empty((len(table), len(axes))), 1 + (1 << 20) // table.shape[1]
+        for start in range(0, len(table), step):
+            rows = np.subtract(table[start : start + step], self._centre, order="C")
+            projected[start : start + step] = multiply(rows, turn)
+        if not np.isfinite(projected).all():
+            refuse_values(table)
+        return projected
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("weights", "metric", "p", "scale", "labels")}
+        return {
+            name: getattr(self, name)
+            for name in ("weights", "metric", "p", "scale", "labels", "axes")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Codebook.__init__(self, **state)
