@@ -20,7 +20,8 @@ class PrototypeNetwork(Network):
     @property
     def weights_(self) -> Array:
         """The prototypes, (n_units, n_features), in the data's own units. Read-only."""
-        check_is_fitted(self)
+        if "codebook_" not in vars(self):  # scikit-learn's check alone is slow
+            check_is_fitted(self)
         return self.codebook_.weights
 
     def _ask(self, lookup: Callable[..., Any], X: ArrayLike, *arguments: Any) -> Any:

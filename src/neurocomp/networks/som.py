@@ -119,9 +119,19 @@ class SOM(MapViews):
     def _batch_rule(self) -> BatchRule:
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
         radius, shares = self._cooperation()
+        last_epoch = max(1, self._total_steps() // self.epoch_length_ - 1)
+        tables: dict[float, Array] = {}
+
+        def tabulate(progress: float) -> Array:
+            if progress not in tables:  # on a small map, a few epochs cost no more than one
+                epochs = round(progress * last_epoch) + np.arange(1, 600 // len(shares.levels))
+                coming = np.append(progress, np.minimum(epochs / last_epoch, 1))
+                tables.clear()
+                tables.update(zip(coming, shares(radius(coming)), strict=True))
+            return tables[progress]
 
         def cooperate(weights: Array, sums: Any, progress: float) -> Any:
-            h = shares(radius(np.array([progress], float)))[0]
+            h = tabulate(progress)
             if is_sparse(sums) and h.min() >= 0 and len(weights) ** 2 < 2 * weights.size:
                 return batch.Shared(self.lattice_.table.spelt_out(h), sums)
             sums = batch.dense(sums)
