@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,28 @@ import numpy as np
 from neurocomp import __version__, registry
 from neurocomp.core import archive
 from neurocomp.core.codebook import Codebook
+from neurocomp.io.sources import format_suffix
+
+# Other tools' formats by suffix, as functions in this package. Any other suffix means .ncz.
+_READERS = {".cod": "som_pak.read_cod", ".wts": "esom.read_wts"}
+WRITERS = {".cod": "som_pak.write_cod", ".wts": "esom.write_wts", ".umx": "esom.write_umx"}
+
+
+def _function(name: str) -> Any:
+    module, function = name.split(".")
+    return getattr(import_module(f"neurocomp.io.{module}"), function)
 
 
 def save(model: Any, path: archive.Path) -> None:
-    """Write a fitted network, or a Codebook, to a file. A failure leaves any earlier file whole."""
+    """Write a fitted network, or a Codebook, to a file. A failure leaves any earlier file whole.
+
+    The suffixes .cod, .wts and .umx choose the formats of SOM_PAK and ESOM.
+    """
+    if writer := WRITERS.get(suffix := format_suffix(path)):
+        if not isinstance(getattr(model, "codebook_", model), Codebook):
+            raise ValueError(f"A {suffix} file holds prototypes, and this model has none.")
+        _function(writer)(model, path)
+        return
     if isinstance(model, Codebook):
         name, parameters, state = None, {}, {"codebook_": model}
     else:
@@ -31,7 +50,9 @@ def save(model: Any, path: archive.Path) -> None:
 
 
 def load(path: archive.Path) -> Any:
-    """Read what `save` wrote. No code in the file is run."""
+    """Read what `save` wrote, or another tool's .cod or .wts file. No code in the file is run."""
+    if foreign_reader := _READERS.get(format_suffix(path)):
+        return _function(foreign_reader)(path)
     with archive.reading(path) as reader:
         if (name := reader.document["network"]) is None:
             return archive.read_codebook(path)

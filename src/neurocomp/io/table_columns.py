@@ -1,4 +1,4 @@
-"""Column names: finding the one that a user means, and telling identifiers from measurements."""
+"""Columns: finding the one that a user means, and telling measurements from text and names."""
 
 import difflib
 import re
@@ -6,7 +6,17 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+
+from neurocomp.core.checks import Array
+from neurocomp.io.table_cells import (
+    MISSING,
+    Notation,
+    is_missing,
+    is_number,
+    is_word,
+    resembles_number,
+)
 
 _THING = (
     "row|line|record|case|sample|serial|seq|obs|item|order|account|customer|client|user|patient"
@@ -60,10 +70,12 @@ def why_named_apart(name: str) -> str | None:
     return next((f"named like {kind}" for kind in kinds), None)
 
 
-def why_identifier(name: str, values: NDArray[np.float64], is_first: bool) -> str | None:
-    """Say why a numeric column seems to name its rows, or return None if it measures them."""
-    if np.any(values > np.floor(values)):
+def why_no_measurement(name: str, values: Array, is_first: bool) -> str | None:
+    """Say why a numeric column is empty or names its rows, or return None if it measures them."""
+    if any(np.any(part > np.floor(part)) for part in (values[:100], values)):
         return None
+    if np.isnan(values).all():
+        return "empty"
     if reason := why_named_apart(name):
         return reason
     n_rows, low = len(values), values.min()
@@ -75,3 +87,48 @@ def why_identifier(name: str, values: NDArray[np.float64], is_first: bool) -> st
     if is_first and n_rows >= 20 and np.all(values[1:] > values[:-1]):
         return "rises on every row, like a row number"
     return None
+
+
+def why_text(cells: pd.Series) -> str | None:
+    """Describe a column that is mostly words; one that is mostly numbers must be all numbers."""
+    if cells.dtype.kind in "iuf":
+        return None
+    filled = cells[~cells.isin(MISSING)]
+    sample = [cell for cell in filled.iloc[:: len(filled) // 1000 + 1] if not is_missing(cell)]
+    if 2 * sum(map(resembles_number, sample)) >= len(sample):
+        return why_named_apart(str(cells.name)) if any(map(is_word, sample)) else None
+    if not any(map(is_number, sample)):
+        return "text"
+    return f"mostly text, such as {next(filter(is_word, sample))!r}"
+
+
+def numbers(cells: pd.Series, notation: Notation) -> Array:
+    """The column as float64, with NaN for gaps. Any other cell is an error."""
+    if cells.dtype.kind in "iuf":
+        values: Array = cells.to_numpy(np.float64, na_value=np.nan)
+    else:
+        values = np.full(len(cells), np.nan)
+        if notation.decimal == ".":
+            values[:] = pd.to_numeric(cells, errors="coerce")
+        unread = np.isnan(values)
+        readings = {cell: notation.read(cell) for cell in cells[unread].unique()}
+        if strays := [cell for cell, value in readings.items() if value is None]:
+            raise ValueError(_describe_stray(cells, strays[0]))
+        values[unread] = cells[unread].map(readings)
+    if len(infinite := cells.index[np.isinf(values)]):
+        raise ValueError(f"row {infinite[0]}, column {cells.name!r}: the value is infinite")
+    return values
+
+
+def _describe_stray(cells: pd.Series, stray: str) -> str:
+    row = cells.index[cells == stray][0]
+    place = f"row {row}, column {cells.name!r}: {stray!r}"
+    if is_number(stray):
+        return (
+            f"{place} depends on which mark is the decimal one; "
+            "pass --decimal . or --decimal , or correct the cell"
+        )
+    advice = "correct the cell, or train without the column (--ignore)"
+    if row in cells.index[:3]:
+        advice += "; if the row is no data, delete it or name the header with --header-row"
+    return f"{place} is not a number; {advice}"

@@ -1,14 +1,14 @@
 """Work out from a file's first lines how its table is laid out."""
 
 import csv
-import io
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import IO, NamedTuple
 
 from neurocomp.io.table_cells import Notation, guess_notation, is_number, is_word
 
@@ -36,12 +36,11 @@ class Layout:
 
 
 def find_layout(
-    text: str, separator: str | None, decimal: str | None, header_row: int | None
+    lines: list[str], separator: str | None, decimal: str | None, header_row: int | None
 ) -> Layout:
     """Fill in whichever of the separator, decimal mark and header row is None."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"the decimal mark must be '.' or ',', not {decimal!r}")
-    lines = _first_lines(text, (header_row or 0) + _SAMPLE_MIN_LINES)
     separator = _NAMED_SEPARATORS.get(separator, separator) if separator else _separator(lines)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise ValueError(f"the separator must be one character, tab or space, not {separator!r}")
@@ -74,14 +73,12 @@ def find_layout(
     )
 
 
-def _first_lines(text: str, at_least: int) -> list[str]:
-    size = _SAMPLE_CHARACTERS
-    while size < len(text):
-        lines = io.StringIO(text[:size], newline="").readlines()[:-1]
-        if len(lines) >= at_least:
-            return lines
-        size *= 2
-    return io.StringIO(text, newline="").readlines()
+def first_lines(text: IO[str], header_row: int | None) -> list[str]:
+    """Enough of a file to find its layout by."""
+    return [
+        *islice(text, (header_row or 0) + _SAMPLE_MIN_LINES),
+        *text.readlines(_SAMPLE_CHARACTERS),
+    ]
 
 
 def _split(lines: list[str], separator: str) -> list[_Row]:
@@ -112,7 +109,7 @@ def _separator(lines: list[str]) -> str:
     lines = [
         re.sub('"[^"]*"', lambda quoted: re.sub(r"[\s;,|]", "", quoted[0]), line)
         for line in lines
-        if not line.startswith("#")
+        if not line.startswith(("#", "```"))
     ]
     splits = {mark: _split(lines, mark) for mark in _SEPARATORS + WHITESPACE}
     widths = {mark: max(map(len, _typical(rows)), default=0) for mark, rows in splits.items()}
@@ -169,6 +166,10 @@ def _find_header(rows: list[_Row], separator: str) -> tuple[_Row | None, _Row | 
     if fitting:
         # Titles and group names fill fewer cells than column names do.
         header = max(fitting, key=lambda row: len(set(row.cells) - {""}))
+        below = rows[first - 1]
+        if rows[first - 2] == header != below and share(below, is_word) * len(numeric) > 1.5:
+            warnings.warn(f"left out row {below.number}, which seems to hold units", stacklevel=5)
+            return header, below
         return header, header
     if worded:
         raise ValueError(

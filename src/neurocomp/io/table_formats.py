@@ -1,0 +1,111 @@
+"""Tables that other libraries parse: NumPy, Parquet, FCS, Excel and libsvm."""
+
+import csv
+import io
+import warnings
+import zipfile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurocomp.core.checks import Array
+from neurocomp.io.sheet import Sheet, numbered
+from neurocomp.io.sources import Source, reading_with
+
+MOST_SPARSE_FEATURES = 1 << 24
+
+
+def read_npy(source: Source) -> Sheet:
+    with reading_with("numpy.lib.format", "NumPy") as npy, source.open() as file:
+        # Mapping finds a shape that the file does not fill before any memory is taken for it.
+        is_plain = source.content is None
+        array = npy.open_memmap(source.path, "r") if is_plain else npy.read_array(file)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"the array has shape {array.shape}, not rows by columns")
+    dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
+    frame = pd.DataFrame(np.array(array, dtype, order="F"), copy=False)
+    if array.dtype.names is None:
+        frame.columns = numbered([""] * frame.shape[1])
+    return Sheet.of(frame, has_header=array.dtype.names is not None)
+
+
+def read_parquet(source: Source) -> Sheet:
+    with reading_with("pyarrow", "Parquet"), source.open() as file:
+        frame = pd.read_parquet(file).rename(columns=str)
+    apart = {name: "categorical" for name in frame.select_dtypes("category")}
+    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        n_levels, frame = frame.index.nlevels, frame.reset_index()
+        apart |= dict.fromkeys(frame.columns[:n_levels], "the index")
+    frame = frame.reset_index(drop=True)
+    return Sheet.of(pd.concat(map(_spread, dict(frame).values()), axis="columns"), apart=apart)
+
+
+def _spread(cells: pd.Series) -> pd.Series | pd.DataFrame:
+    """A column of vectors, such as embeddings, becomes a column for each component."""
+    filled = cells.dropna() if cells.dtype == object else cells[:0]
+    first = filled.iloc[0] if len(filled) else None
+    if not isinstance(first, np.ndarray) or first.dtype.kind not in "iuf":
+        return cells
+    if filled.map(len).nunique() > 1:
+        return cells
+    names = [f"{cells.name}_{position + 1}" for position in range(len(first))]
+    return pd.DataFrame(np.stack(list(filled)), filled.index, names).reindex(cells.index)
+
+
+def read_fcs(source: Source) -> Sheet:
+    with reading_with("flowio", "FCS") as flowio, source.open() as file:
+        data = flowio.FlowData(file)
+        events = data.as_array()
+    markers = [marker.strip() for marker in data.pns_labels]
+    names = [
+        marker if marker and [*markers, *data.pnn_labels].count(marker) == 1 else channel
+        for channel, marker in zip(data.pnn_labels, markers, strict=True)
+    ]
+    apart = {} if data.time_index is None else {names[data.time_index]: "the time of the event"}
+    return Sheet.of(pd.DataFrame(events, columns=names), apart=apart)
+
+
+def excel_as_text(source: Source, sheet: str | None, decimal: str | None) -> bytes:
+    """One worksheet as tab-separated UTF-8, since it has titles and totals as text tables do."""
+    with reading_with("python_calamine", "Excel") as calamine, source.open() as file:
+        if zipfile.is_zipfile(file):
+            source.check_unpacked_size(sum(f.file_size for f in zipfile.ZipFile(file).infolist()))
+        file.seek(0)
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if sheet is not None and sheet not in names:
+            raise ValueError(f"no sheet is named {sheet!r}; the sheets are {', '.join(names)}")
+        rows = book.get_sheet_by_name(sheet or names[0]).to_python(skip_empty_area=False)
+    if sheet is None and len(names) > 1:
+        message = f"read the first of the sheets {', '.join(names)}; --sheet chooses another"
+        warnings.warn(message, stacklevel=4)
+
+    def spell(cell: Any) -> Any:
+        is_number = isinstance(cell, float)
+        return repr(cell).removesuffix(".0").replace(".", decimal or ".") if is_number else cell
+
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(map(spell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def read_libsvm(source: Source) -> tuple[Any, Array | None]:
+    """The rows as a CSR array, and their labels. Index k is column k, whatever the lowest is."""
+    from scipy.sparse import csr_array
+
+    with reading_with("sklearn.datasets", "libsvm") as datasets, source.open() as file:
+        start = next((line for line in file if line.strip() and not line.startswith(b"#")), b"0")
+        has_labels = b":" not in start.split()[0]  # Somoclu writes none
+        file.seek(0)
+        lines = file if has_labels else io.BytesIO(b"".join(map(_with_label, file)))
+        rows, labels = datasets.load_svmlight_file(lines, zero_based=True)
+    if not rows.shape[0]:
+        raise ValueError("there are no rows")
+    if rows.shape[1] > MOST_SPARSE_FEATURES:
+        raise ValueError(f"an index is beyond the limit of {MOST_SPARSE_FEATURES - 1:,}")
+    return csr_array(rows), labels if has_labels else None
+
+
+def _with_label(line: bytes) -> bytes:
+    return line if line.startswith(b"#") else b"0 " + line
