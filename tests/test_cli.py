@@ -3,17 +3,16 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin, RegressorMixin
 
 import neurocomp as nc
-from neurocomp import registry
-from neurocomp.cli import main, training
+from neurocomp.cli import main, showing, training
 
 # The command turns warnings into lines, which the tests then read.
 pytestmark = pytest.mark.filterwarnings("always::UserWarning")
@@ -100,29 +99,142 @@ def test_roles_of_columns(run, birds):
     assert_array_equal(nc.load("map.ncz").weights_, som.weights_)
 
 
-def test_another_network_needs_no_code_in_the_command(run, monkeypatch, birds):
-    class Labelled(ClassifierMixin, BaseEstimator):
-        def __init__(self, n_units=1):
-            self.n_units = n_units
+class StandIn(BaseEstimator):
+    def __init__(self, n_units=1):
+        self.n_units = n_units
 
-        def fit(self, X, y):
-            self.labels_ = y
-            return self
+    def fit(self, X, y=None):
+        self.rows_, self.targets_ = np.asarray(X), y
+        self.n_features_in_ = X.shape[1]
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(X.columns, object)
+        return self
 
-    saved = []
-    stand_in = SimpleNamespace(resolve=lambda kind, name: Labelled)
-    monkeypatch.setattr(training, "registry", stand_in)
-    monkeypatch.setattr(registry, "name_of_network", lambda cls: "labelled")
-    monkeypatch.setattr(training, "save", lambda model, path: saved.append(model))
-    fit = "fit birds.csv -o map.ncz --network labelled"
 
-    run(f"{fit} --label kind --set n_units=4")
-    assert saved[0].n_units == 4
-    assert list(saved[0].labels_) == list(birds["kind"])
-    assert "--label" in run(fit, 1).err
-    assert "no parameter shape; it takes n_units" in run(f"{fit} --shape 2x2", 1).err
-    assert "no row weights" in run(f"{fit} --label kind --weight mass", 1).err
-    assert "no U-matrix" in run(f"{fit} --picture u.png", 1).err
+class Recaller(StandIn):
+    def predict(self, X):
+        return self.targets_[cdist(X, self.rows_).argmin(axis=1)]
+
+
+class Classifier(ClassifierMixin, Recaller):
+    pass
+
+
+class Regressor(RegressorMixin, Recaller):
+    pass
+
+
+class Clusterer(ClusterMixin, StandIn):
+    def predict(self, X):
+        return (np.asarray(X)[:, 0] > 40).astype(int)
+
+
+class Transformer(StandIn):
+    def transform(self, X):
+        return np.asarray(X)[:, : self.n_units]
+
+
+@pytest.fixture
+def fit_with(run):
+    class Plugin:
+        @nc.hookimpl
+        def neurocomp_networks(self):
+            return {cls.__name__: cls for cls in (Classifier, Regressor, Clusterer, Transformer)}
+
+    nc.register(plugin := Plugin())
+    yield lambda options, status=0: run(f"fit birds.csv -o map.ncz --network {options}", status)
+    nc.unregister(plugin)
+
+
+def test_classifier(run, fit_with, birds):
+    birds["kind"] = birds["kind"].replace("NA", "=gentoo")
+    birds.to_csv("birds.csv", index=False)
+    assert "Accuracy on the training rows: 1" in fit_with("Classifier --label kind --size 4").out
+    assert nc.load("map.ncz").n_units == 4
+    birds.loc[3, "mass"] = np.nan
+    birds.to_csv("birds.csv", index=False)
+    rows = rows_of(run("predict map.ncz birds.csv"))
+    assert list(rows) == ["id", "kind", "prediction"]
+    assert list(rows["prediction"]) == list(rows["kind"].mask(rows.index == 3, ""))
+
+
+def test_regressor(run, fit_with, birds):
+    birds.to_csv("birds.csv", index=False, sep=";", decimal=",")
+    assert "R2 on the training rows: 1" in fit_with("Regressor --label ratio").out
+    assert_array_equal(rows_of(run("predict map.ncz birds.csv"))["prediction"], birds["ratio"])
+    assert "'king, large' is not a number" in fit_with("Regressor --label kind", 1).err
+
+
+def test_clusterer_and_transformer(run, fit_with, birds):
+    fit_with("Clusterer")
+    assert_array_equal(rows_of(run("predict map.ncz birds.csv"))["cluster"], birds["length"] > 40)
+    fit_with("Transformer --size 2")
+    rows = rows_of(run("predict map.ncz birds.csv"))
+    assert_array_equal(rows[["component1", "component2"]], birds[["length", "mass"]])
+    assert "has none" in run("export map.ncz -o map.cod", 1).err
+    assert "no U-matrix" in run("report map.ncz birds.csv -o map.html", 1).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("Classifier", "--label"),
+        ("Clusterer --shape 2x2", "no parameter shape; it takes n_units"),
+        ("Clusterer --weight mass", "no row weights"),
+        ("Clusterer --picture u.png", "no U-matrix"),
+        ("Clusterer --report u.html", "no U-matrix"),
+        ("som --size 9", "use --shape"),
+    ],
+)
+def test_what_a_network_lacks_is_an_error(fit_with, options, message):
+    assert message in fit_with(options, 1).err
+
+
+@pytest.mark.parametrize("network", sorted(nc.registry.available("networks")))
+def test_every_built_in_network_fits_and_predicts(run, rng, network):
+    X = rng.integers(2, size=(60, 6))  # some networks take only bits
+    X[:, 0] = 1
+    pd.DataFrame(X, columns=list("abcdef")).assign(y=X[:, 1]).to_csv("bits.csv", index=False)
+    run(f"fit bits.csv -o map.ncz --label y --network {network}")
+    assert network in run("info map.ncz").out
+    rows = rows_of(run("predict map.ncz bits.csv"))
+    assert list(rows["y"]) == list(X[:, 1])
+    assert rows.shape[1] > 1
+
+
+def test_sparse_rows(run, fit_with):
+    X = np.eye(4)[[0, 1, 2, 3, 0, 1]] * 3
+    Path("train.svm").write_text("".join(f"{i % 2} {i % 4}:3\n" for i in range(6)))
+    Path("narrow.svm").write_text("0 1:3\n")
+    Path("wide.svm").write_text("0 1:3 9:1\n")
+    assert "sparse, with 6 values" in run("fit train.svm -o map.ncz --shape 2x3").out
+    units = nc.load("map.ncz").predict(X)
+    assert_array_equal(rows_of(run("predict map.ncz train.svm"))["unit"], units)
+    assert list(rows_of(run("predict map.ncz narrow.svm"))["unit"]) == [units[1]]
+    assert "left out 1 value" in run("predict map.ncz wide.svm").err
+
+    run("fit train.svm -o map.ncz --network Classifier")
+    assert list(rows_of(run("predict map.ncz train.svm"))["prediction"]) == [0, 1] * 3
+
+
+def test_export_and_use_other_formats(run, birds):
+    run(FIT)
+    expected = rows_of(run("predict map.ncz birds.csv"))
+    for name in ("map.cod", "map.wts"):
+        assert "other tools" in run(f"export map.ncz -o {name}").err
+        assert rows_of(run(f"predict {name} birds.csv")).equals(expected)
+    run("predict map.ncz birds.csv -o rows.csv.gz")
+    assert_array_equal(pd.read_csv("rows.csv.gz")["unit"], expected["unit"])
+    run("predict map.ncz birds.csv -o rows.bm")
+    assert Path("rows.bm").read_text().startswith("%3 5\n%60\n")
+    matches = np.loadtxt("rows.bm", comments="%")
+    assert_array_equal(matches.T, [range(60), *np.divmod(expected["unit"].to_numpy(), 5)])
+
+
+def test_predict_gives_the_labels_of_a_calibrated_map(run):
+    Path("map.cod").write_text("2 rect 2 1 bubble\n0 0 low\n9 9 high\n")
+    Path("new.dat").write_text("2\n8 x\n1 2\n")
+    assert list(rows_of(run("predict map.cod new.dat"))["unit_label"]) == ["high", "low"]
 
 
 def test_progress_is_shown_on_a_terminal_only(monkeypatch):
@@ -135,6 +247,22 @@ def test_progress_is_shown_on_a_terminal_only(monkeypatch):
 def test_picture(run, name, start):
     run(f"{FIT} --picture {name}")
     assert Path(name).read_bytes().startswith(start)
+
+
+def test_report(run, birds):
+    birds.insert(0, "name", [f"bird {i} </script>" for i in range(60)])
+    birds.loc[4, "mass"] = np.nan
+    birds.to_csv("birds.csv", index=False)
+    run(f"{FIT} --label kind --report fit.html")
+    birds.iloc[:, ::-1].to_csv("birds.csv", index=False)
+    run("report map.ncz birds.csv --label kind -o later.html")
+    expected = nc.plot.report(
+        nc.load("map.ncz"), birds[FEATURES], labels=birds["kind"], names=birds["name"], title="birds.csv"
+    )
+    assert Path("fit.html").read_text("utf-8") == Path("later.html").read_text("utf-8") == expected
+
+    run(f"{FIT} --ignore name --drop-incomplete --report fit.html")
+    assert "bird 4 " not in Path("fit.html").read_text("utf-8")
 
 
 def test_predict_matches_names_and_keeps_rows(run, birds):
@@ -193,23 +321,25 @@ def test_user_text_stays_text(run, birds):
     assert set(rows_of(run("predict map.ncz birds.csv"))["kind"]) == {"'=1+1"}
 
 
-def test_gaps(run, birds):
-    birds.loc[[4, 9], "mass"] = birds.loc[9, "ratio"] = np.nan
+def test_gaps(run, fit_with, birds):
+    birds.loc[4, "mass"] = birds.loc[9, FEATURES] = np.nan
     birds.to_csv("birds.csv", index=False)
-    gaps = "2 of 60 rows, first in row 6: mass (2), ratio (1)"
+    gaps = "2 of 60 rows, first in row 6: length (1), mass (2), ratio (1)"
 
-    refusal = run(FIT, 1).err
-    assert gaps in refusal
-    assert "--drop-incomplete" in refusal
     assert "on 58 rows" in run(f"{FIT} --drop-incomplete").out
-
+    assert "--drop-incomplete" in run(f"{FIT} --weight mass", 1).err
+    assert gaps in run(FIT).out
+    som = nc.SOM(shape=(3, 5), scale="std", random_state=1).fit(birds[FEATURES])
     output = run("predict map.ncz birds.csv")
-    assert gaps in output.err
-    lines = output.out.splitlines()[1:]
-    assert [i for i, line in enumerate(lines) if line.endswith(",-1,,,")] == [4, 9]
+    assert "1 of 60 rows, first in row 11" in output.err
+    assert_array_equal(rows_of(output)["unit"], som.predict(birds[FEATURES]))
+    assert output.out.splitlines()[10].endswith(",-1,,,")
 
+    assert gaps in fit_with("Clusterer", 1).err
+    fit_with("Clusterer --drop-incomplete")
+    assert list(np.flatnonzero(rows_of(run("predict map.ncz birds.csv"))["cluster"] < 0)) == [4, 9]
     birds.assign(mass=np.nan).to_csv("birds.csv", index=False)
-    assert set(rows_of(run("predict map.ncz birds.csv"))["unit"]) == {-1}
+    assert "can answer for no row" in run("predict map.ncz birds.csv", 1).err
 
 
 def test_info_plugins_and_version(run):
@@ -235,6 +365,8 @@ def test_a_warning_is_one_line(run):
         (f"{FIT} --network smo", "som"),
         (f"{FIT} --label knid", "did you mean 'kind'"),
         (f"{FIT} --epochs -1", "n_epochs"),
+        ("export map.ncz -o map.doc", "the formats are .cod"),
+        ("report map.ncz birds.csv -o birds.csv", "also an input"),
         ("info birds.csv", "birds.csv"),
         ("predict birds.csv map.ncz", "birds.csv"),
         ("predict map.ncz birds.csv -o map.ncz", "also an input"),
@@ -273,19 +405,21 @@ def test_bad_outputs_are_refused_before_training(run, options, message):
     assert output.out == ""
 
 
-@pytest.mark.parametrize("step", ["save", "_draw"])
+@pytest.mark.parametrize(("module", "step"), [(training, "save"), (showing, "draw")])
 @pytest.mark.parametrize(
     ("failure", "status", "message"),
     [(OSError("disk full"), 1, "error: disk full\n"), (KeyboardInterrupt(), 130, "")],
 )
-def test_a_late_failure_leaves_both_outputs(run, monkeypatch, step, failure, status, message):
+def test_a_late_failure_leaves_both_outputs(
+    run, monkeypatch, module, step, failure, status, message
+):
     def fail(*_):
         raise failure
 
     Path("map.ncz").write_text("earlier map")
     Path("u.png").write_text("earlier picture")
     before = files()
-    monkeypatch.setattr(training, step, fail)
+    monkeypatch.setattr(module, step, fail)
     assert run(f"{FIT} --picture u.png", status).err == message
     assert files() == before
 

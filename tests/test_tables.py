@@ -68,6 +68,11 @@ SAME_TABLE = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "accountants' minus": CLEAN.replace("-0.5", "(0.5)"),
+    "trailing minus": CLEAN.replace("-0.5", "0.5-"),
+    "commas between thousands": CLEAN.replace("1239.5", '"1,239.5"').replace("3750", '"3,750"'),
+    "points between thousands": EUROPEAN.replace("1239", "1.239").replace("3750", "3.750"),
+    "code fence": f"```csv\n{CLEAN}```\n",
     "exponents": CLEAN.replace("3750", "3.75E+03"),
 }
 
@@ -105,11 +110,25 @@ def test_a_file_large_enough_to_be_parsed_in_pieces(read, top):
         read(f"{top}\n{half}1,2,x,3,4\n{half}")
 
 
-def test_legacy_encoding(read):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["José", "Zoë Müller", "Peña", "Ærø", "°C", "µm", "Åland €"])
+def test_one_accented_word(read, word, encoding):
+    for top in ("a,b,kind\n", LONG):
+        assert read(f"{top}1.5,2,{word}\n".encode(encoding)).others["kind"].iloc[-1] == word
+
+
+def test_other_encodings_need_their_name(read):
     towns = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород", "Красноярск"]
-    content = "город;население\n" + "".join(f"{town};1,5\n" for town in towns)
-    table = read(content.encode("cp1251"))
-    assert list(table.others["город"]) == towns
+    content = ("город;население\n" + "".join(f"{town};1,5\n" for town in towns)).encode("cp1251")
+    assert list(read(content, encoding="cp1251").others["город"]) == towns
+    for options in ({}, {"encoding": "utf-8"}):
+        with pytest.raises(ValueError, match="--encoding"):
+            read(content, **options)
+
+
+def test_a_row_of_units_is_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="row 2, which seems to hold units"):
+        assert_array_equal(read(HEADER + "\n,mm,g,-\n" + BODY).features, VALUES)
 
 
 @pytest.mark.parametrize("title", ["", "Survey\n", "# made by a script on a rainy day\n"])
@@ -163,7 +182,7 @@ def test_thousands_marks_need_the_users_word(read):
     assert read("a;b\n1.234,5;2\n", decimal=",").features.iloc[0, 0] == 1234.5
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "n/a", "#N/A", "NaN", "NULL", "-", "?", ".", " nA "])
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "#DIV/0!", "NaN", "NULL", "-", "?", ".", " nA "])
 def test_spellings_of_missing(read, gap):
     table = read(CLEAN.replace("3800", gap))
     assert_array_equal(table.features["mass"], [3750, np.nan, 3250, 3450])
@@ -194,7 +213,7 @@ REFUSED = {
     "stray below a title": ("Survey\n\n" + CLEAN.replace("3250", "x"), "row 6, column 'mass'"),
     "late stray": (LONG + "1.5,oops,x\n", "row 10002, column 'b': 'oops'"),
     "units in cells": ("a,b\n1 mm,2\n3 mm,4\n", "row 2, column 'a': '1 mm'"),
-    "row of units": (HEADER + "\n,mm,g,-\n" + BODY, "row 2, column 'length': 'mm'.*delete"),
+    "word in the first row": (CLEAN.replace("39.1", "mm"), "row 2, column 'length': 'mm'"),
     "mixed decimal marks": (EUROPEAN.replace("40,3", "40.3"), "row 4, column 'length'.*--decimal"),
     "infinity": (CLEAN.replace("3250", "inf"), "row 4, column 'mass': the value is infinite"),
     "long row": (CLEAN.replace("3250", "3,250"), "row 4 has more cells"),
@@ -288,6 +307,8 @@ def test_chosen_columns_come_in_the_order_given(read):
         ({"weight": "ratio"}, "row 3, column 'ratio': a weight cannot be negative"),
         ({"separator": "::"}, "one character"),
         ({"decimal": ";"}, "decimal mark"),
+        ({"encoding": "klingon"}, "unknown encoding"),
+        ({"sheet": "one"}, "for Excel files"),
         ({"header_row": 40}, "row 40 is empty or absent"),
     ],
 )

@@ -17,8 +17,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV or whitespace-separated table.")]
-Map = Annotated[Path, Argument(metavar="MAP", help="A model file written by fit.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A table: CSV, Parquet, Excel, .npy, FCS, libsvm, ...")
+]
+Map = Annotated[
+    Path, Argument(metavar="MAP", help="A model file written by fit, or a .cod or .wts.")
+]
 Separator = Annotated[
     str | None, Option(metavar="CHAR", help="One character, tab or space. Detected by default.")
 ]
@@ -29,6 +33,26 @@ HeaderRow = Annotated[
     int | None,
     Option(min=0, metavar="N", help="The row of column names; 0 for none. Detected by default."),
 ]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Such as cp1251. UTF and cp1252 are detected.")
+]
+Worksheet = Annotated[
+    str | None, Option(metavar="NAME", help="The sheet of an Excel file. The first by default.")
+]
+Features = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="The table's names for the map's features, in the map's order."),
+]
+Label = Annotated[
+    str | None, Option(metavar="COL", help="The column of classes or targets, which is no feature.")
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+
+
+def _layout(*options: str | int | None) -> dict[str, Any]:
+    return dict(
+        zip(("separator", "decimal", "header_row", "encoding", "sheet"), options, strict=True)
+    )
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,13 +69,16 @@ def neurocomp(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Train self-organizing maps on tables, and place rows on them."""
+    """Train self-organizing networks on tables, and place rows on them."""
 
 
 @app.command()
 def fit(
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MAP", help="The file to write.")],
+    output: Output,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a report, as one HTML page.")
+    ] = None,
     picture: Annotated[
         Path | None, Option(metavar="FILE", help="Also draw the U-matrix, as .png, .svg or .pdf.")
     ] = None,
@@ -60,9 +87,7 @@ def fit(
         Option(metavar="A,B", help="Train on these. By default, numeric columns but identifiers."),
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these out.")] = None,
-    label: Annotated[
-        str | None, Option(metavar="COL", help="The column of classes, which is no feature.")
-    ] = None,
+    label: Label = None,
     weight: Annotated[str | None, Option(metavar="COL", help="The column of row weights.")] = None,
     drop_incomplete: Annotated[
         bool, Option("--drop-incomplete", help="Leave out the rows that have gaps.")
@@ -70,6 +95,10 @@ def fit(
     network: Annotated[
         str, Option(metavar="NAME", help="`neurocomp plugins` lists the names.")
     ] = "som",
+    size: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Units, prototypes or components, if there is no --shape."),
+    ] = None,
     shape: Annotated[
         Any,
         Option(
@@ -120,6 +149,8 @@ def fit(
     separator: Separator = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
+    encoding: Encoding = None,
+    sheet: Worksheet = None,
 ) -> None:
     """Train a network on a table, and save it."""
     options = {
@@ -141,25 +172,24 @@ def fit(
     }
     given = {name: value for name, value in options.items() if value is not None}
     given.update(map(values.setting, settings or []))
-    check_outputs([output, picture], inputs=[data])
+    check_outputs([output, picture, report], inputs=[data])
 
-    from neurocomp.cli import training
+    from neurocomp.cli import showing, training
     from neurocomp.io.tables import read_table
 
-    model = training.make_network(network, given)
-    if picture:
-        training.check_picture(picture, model)
+    model = training.make_network(network, given, size)
+    showing.check_views(model, picture, report)
     table = read_table(
         data,
         columns=values.names(columns),
         ignore=values.names(ignore) or [],
         label=label,
         weight=weight,
-        separator=separator,
-        decimal=decimal,
-        header_row=header_row,
+        **_layout(separator, decimal, header_row, encoding, sheet),
     )
-    training.train(model, table, drop_incomplete, output, picture)
+    training.train(
+        model, table, drop_incomplete, data=data, output=output, picture=picture, report=report
+    )
 
 
 @app.command()
@@ -170,37 +200,74 @@ def predict(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="The CSV to write; else standard output."),
     ] = None,
-    columns: Annotated[
-        list[str] | None,
-        Option(metavar="A,B", help="The table's names for the map's features, in the map's order."),
-    ] = None,
+    columns: Features = None,
     separator: Separator = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
+    encoding: Encoding = None,
+    sheet: Worksheet = None,
 ) -> None:
-    """Place each row of a table on a saved map."""
+    """Give each row of a table its unit, class, value, cluster or components."""
     output = None if output == Path("-") else output
     check_outputs([output], inputs=[model_file, data])
 
-    from neurocomp import load
-    from neurocomp.cli import placing
-    from neurocomp.io.tables import read_table
+    from neurocomp.cli import inputs, placing
 
-    model = load(model_file)
-    features = values.names(columns) or list(getattr(model, "feature_names_in_", [])) or None
-    table = read_table(
-        data, columns=features, separator=separator, decimal=decimal, header_row=header_row
-    )
-    placing.write(placing.place(model, table), output)
+    model = inputs.open_model(model_file)
+    layout = _layout(separator, decimal, header_row, encoding, sheet)
+    table, X = inputs.read_for(model, data, values.names(columns), **layout)
+    placing.predict(model, table, X, output)
+
+
+@app.command()
+def report(
+    model_file: Map,
+    data: Data,
+    output: Output,
+    columns: Features = None,
+    label: Label = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    encoding: Encoding = None,
+    sheet: Worksheet = None,
+) -> None:
+    """Show a table on a saved map, as one HTML page."""
+    check_outputs([output], inputs=[model_file, data])
+
+    from neurocomp.cli import inputs, showing
+    from neurocomp.core.files import replacing
+
+    model = inputs.open_model(model_file)
+    showing.check_views(model, None, output)
+    layout = _layout(separator, decimal, header_row, encoding, sheet)
+    table, X = inputs.read_for(model, data, values.names(columns), label=label, **layout)
+    with replacing(output) as file:
+        file.write(showing.page(model, table, X, data))
+    messages.say(f"Wrote {output}")
+
+
+@app.command()
+def export(model_file: Map, output: Output) -> None:
+    """Convert a saved map to .cod (SOM_PAK), .wts or .umx (ESOM), or .ncz."""
+    check_outputs([output], inputs=[model_file])
+
+    from neurocomp.io.models import WRITERS, load, save
+    from neurocomp.io.sources import format_suffix
+
+    if format_suffix(output) not in WRITERS and output.suffix.lower() != ".ncz":
+        raise ValueError(f"cannot write {output}: the formats are {', '.join(WRITERS)} and .ncz")
+    save(load(model_file), output)
+    messages.say(f"Wrote {output}")
 
 
 @app.command()
 def info(model_file: Map) -> None:
     """Describe a saved map."""
-    from neurocomp import load
     from neurocomp.cli.describing import describe_model
+    from neurocomp.cli.inputs import open_model
 
-    messages.say(*describe_model(load(model_file)))
+    messages.say(*describe_model(open_model(model_file)))
 
 
 @app.command()

@@ -17,42 +17,47 @@ if TYPE_CHECKING:
 
 
 def describe_columns(table: Table) -> list[str]:
-    names = list(table.features.columns)
-    lines = [f"Using {counted(len(names), 'column')}: {listed(names, limit=60)}"]
+    names, n_columns = list(getattr(table.features, "columns", [])), table.features.shape[1]
+    used = (
+        listed(names, limit=60) if names else f"sparse, with {counted(table.features.nnz, 'value')}"
+    )
+    lines = [f"Using {counted(n_columns, 'column')}: {used}"]
     by_reason: dict[str, list[str]] = {}
     for name, reason in table.left_out.items():
         by_reason.setdefault(reason, []).append(name)
     lines += [f"Left out ({why}): {listed(group, limit=60)}" for why, group in by_reason.items()]
-    if not table.has_header:
+    if names and not table.has_header:
         lines.insert(0, "The table has no header row, so its columns are numbered")
     return lines
 
 
-def describe_gaps(frame: pd.DataFrame) -> str:
-    gaps = frame.isna()
-    rows = frame.index[gaps.any(axis="columns")]
+def describe_gaps(gaps: pd.DataFrame) -> str:
+    rows = gaps.index[gaps.any(axis="columns")]
     columns = [f"{name} ({count:,})" for name, count in gaps.sum().items() if count]
     return (
-        f"values are missing in {len(rows):,} of {counted(len(frame), 'row')}, "
+        f"values are missing in {len(rows):,} of {counted(len(gaps), 'row')}, "
         f"first in row {rows[0]}: {listed(columns)}"
     )
 
 
 def describe_size(model: Any) -> str:
     name = registry.name_of_network(type(model))
-    if not hasattr(model, "lattice_"):
+    if not hasattr(model, "codebook_"):
         return str(name)
-    shape, units = model.lattice_.shape, counted(model.lattice_.n_units, "unit")
+    shape = model.lattice_.shape if hasattr(model, "lattice_") else ()
+    units = counted(model.codebook_.n_units, "unit")
     return f"{name} ({'x'.join(map(str, shape))}, {units})" if shape[1:] else f"{name} ({units})"
 
 
 def describe_model(model: Any) -> list[str]:
     lines = [f"Network: {describe_size(model)}", f"Features: {model.n_features_in_:,}"]
     lines += [f"  {name}" for name in getattr(model, "feature_names_in_", [])]
+    if hasattr(model, "classes_"):
+        lines.append(f"Classes: {listed(list(map(str, model.classes_)), limit=60)}")
     if len(history := getattr(model, "history_", [])):
         lines.append(
             f"Training: {counted(len(history), 'epoch')}, "
-            f"mean distance {history[0]:.4g} in the first and {history[-1]:.4g} in the last"
+            f"error {history[0]:.4g} in the first and {history[-1]:.4g} in the last"
         )
     lines.append("Parameters:")
     for name, value in model.get_params(deep=False).items():

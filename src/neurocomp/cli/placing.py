@@ -6,49 +6,81 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_clusterer
+from sklearn.utils import get_tags
 
 from neurocomp.cli.describing import describe_gaps
-from neurocomp.cli.messages import counted, warn
+from neurocomp.cli.inputs import gaps_in, take
+from neurocomp.cli.messages import warn
 from neurocomp.core.files import replacing
-from neurocomp.io.table_columns import listed
+from neurocomp.io import esom
+from neurocomp.io.sources import format_suffix, packing
 from neurocomp.io.table_writer import write_csv
 from neurocomp.io.tables import Table
 
 
-def place(model: Any, table: Table) -> pd.DataFrame:
-    """The table's other columns, then each row's unit, its position and the distance to it."""
-    features = table.features
-    if features.shape[1] != model.n_features_in_:
-        raise ValueError(
-            f"the map has {counted(model.n_features_in_, 'feature')}, but the table gives "
-            f"{features.shape[1]} ({listed(list(features.columns))}); choose them with --columns"
-        )
-    complete = features.notna().all(axis="columns").to_numpy()
-    units, distances = np.full(len(features), -1), np.full(len(features), np.nan)
-    if complete.any():
-        nearest, distance = model.codebook_.nearest(features.to_numpy()[complete], 1)
-        units[complete], distances[complete] = nearest[:, 0], distance[:, 0]
-    if not complete.all():
-        warn(f"{describe_gaps(features)}. Such rows get unit -1")
-
-    added: dict[str, Any] = {"unit": units}
-    if hasattr(model, "lattice_"):
-        for axis, coordinates in zip("xyz", model.lattice_.positions.T, strict=False):
-            added[axis] = np.where(complete, coordinates[units], np.nan)
-    added["distance"] = distances
-
+def predict(model: Any, table: Table, X: Any, output: Path | None) -> None:
+    answers = _answers_by_row(model, table, X)
+    if output and format_suffix(output) == ".bm":
+        if "unit" not in answers:
+            raise ValueError(f"cannot write {output}: this network does not answer with units")
+        esom.write_bm(model, answers["unit"].to_numpy(int), output)
+        return
     prefix, taken = "", {name.lower() for name in table.others.columns}
-    while any(prefix + name in taken for name in added):
+    while any(prefix + name in taken for name in answers):
         prefix += "map_"
     if prefix:
         warn(f"the table's own columns keep their names, so the added ones start with {prefix}")
-    return table.others.assign(**{prefix + name: column for name, column in added.items()})
+    _write(table.others.join(answers.add_prefix(prefix)), output)
 
 
-def write(rows: pd.DataFrame, output: Path | None) -> None:
+def _answers_by_row(model: Any, table: Table, X: Any) -> pd.DataFrame:
+    """A row that the network cannot take gets unit or cluster -1, and empty cells."""
+    gaps = gaps_in(table)
+    if get_tags(model).input_tags.allow_nan:
+        gaps = gaps & gaps.all(axis="columns").to_numpy()[:, None]
+    usable = ~gaps.any(axis="columns").to_numpy()
+    if not usable.any():
+        raise ValueError(f"{describe_gaps(gaps)}. This network can answer for no row")
+    if not usable.all():
+        warn(f"{describe_gaps(gaps)}. Such rows get no answer")
+    answers = pd.DataFrame(_answers(model, take(X, usable)), gaps.index[usable])
+    answers = answers.astype(dict.fromkeys(answers.select_dtypes("integer"), "Int64"))
+    return answers.reindex(gaps.index).fillna({"unit": -1, "cluster": -1})
+
+
+def _answers(model: Any, X: Any) -> dict[str, Any]:
+    if get_tags(model).target_tags.required:
+        return _columns("prediction", model.predict(X))
+    if not hasattr(model, "predict"):
+        if not hasattr(model, "transform"):
+            raise ValueError("this network has neither predict nor transform")
+        return _columns("component", model.transform(X))
+    if not hasattr(model, "codebook_"):
+        return _columns("cluster", model.predict(X))
+
+    units, distances = (column[:, 0] for column in model.codebook_.nearest(X, 1))
+    answers = {"unit": units}
+    if hasattr(model, "lattice_"):
+        answers |= dict(zip("xyz", model.lattice_.positions[units].T, strict=False))
+    answers["distance"] = distances
+    if hasattr(model, "unit_labels_"):
+        answers["unit_label"] = np.asarray(model.unit_labels_)[units]
+    if is_clusterer(model) or hasattr(model, "unit_clusters_"):
+        answers["cluster"] = model.predict(X)
+    return answers
+
+
+def _columns(name: str, values: Any) -> dict[str, Any]:
+    if (values := np.asarray(values)).ndim == 1:
+        return {name: values}
+    return {f"{name}{position}": column for position, column in enumerate(values.T, 1)}
+
+
+def _write(rows: pd.DataFrame, output: Path | None) -> None:
     if output is None:
         write_csv(rows, sys.stdout.buffer)
         sys.stdout.buffer.flush()
     else:
-        with replacing(output) as file:
-            write_csv(rows, file)
+        with replacing(output) as file, packing(file, output) as stream:
+            write_csv(rows, stream)

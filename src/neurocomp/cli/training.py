@@ -1,26 +1,32 @@
 """The steps of ``neurocomp fit``."""
 
+import inspect
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from neurocomp import registry, save
+from neurocomp.cli import showing
 from neurocomp.cli.describing import describe_columns, describe_gaps, describe_size
+from neurocomp.cli.inputs import features_for, gaps_in, take
 from neurocomp.cli.messages import counted, say
 from neurocomp.core.files import replacing
+from neurocomp.io.table_columns import listed
 from neurocomp.io.tables import Table
 
-_PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
-
-def make_network(name: str, given: dict[str, Any]) -> Any:
+def make_network(name: str, given: dict[str, Any], size: int | None = None) -> Any:
     model = registry.resolve("networks", name)()
     accepted = model.get_params()
+    if size is not None:
+        given = {_size_parameter(name, model): size} | given
     if unknown := [parameter for parameter in given if parameter not in accepted]:
         raise ValueError(
             f"the network {name!r} has no parameter {', '.join(unknown)}; "
@@ -34,70 +40,92 @@ def make_network(name: str, given: dict[str, Any]) -> Any:
     return model.set_params(**parameters)
 
 
-def check_picture(path: Path, model: Any) -> None:
-    if path.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise ValueError(f"cannot write {path}: a picture ends in {', '.join(_PICTURE_SUFFIXES)}")
-    if not hasattr(model, "umatrix"):
-        raise ValueError("this network has no U-matrix, so --picture has nothing to draw")
+def _size_parameter(name: str, model: Any) -> str:
+    """A network's size is its first parameter, if that is a count."""
+    first = next(iter(inspect.signature(type(model)).parameters), "")
+    if first.startswith(("n_", "max_")) and first not in ("n_jobs", "n_epochs", "n_steps"):
+        return first
+    way = "--shape" if first == "shape" else f"--set; it takes {', '.join(model.get_params())}"
+    raise ValueError(f"the network {name!r} has no --size: use {way}")
 
 
 def train(
-    model: Any, table: Table, drop_incomplete: bool, output: Path, picture: Path | None
+    model: Any,
+    table: Table,
+    drop_incomplete: bool,
+    *,
+    data: Path,
+    output: Path,
+    picture: Path | None,
+    report: Path | None,
 ) -> None:
     say(*describe_columns(table))
     extras = _fit_arguments(model, table)
-    rows = _complete_rows(pd.concat([table.features, *extras.values()], axis=1), drop_incomplete)
-    features = table.features.loc[rows]
-    model.fit(features, **{name: column[rows].to_numpy() for name, column in extras.items()})
+    rows = _usable_rows(model, table, extras, drop_incomplete)
+    X = features_for(model, take(table.features, rows))
+    arguments = {name: column.to_numpy()[rows] for name, column in extras.items()}
+    model.fit(X, **arguments)
 
-    report = [f"Trained {describe_size(model)} on {counted(len(features), 'row')}"]
-    for measure in ("quantization_error", "topographic_error"):
-        if hasattr(model, measure):
-            title = measure.replace("_", " ").capitalize()
-            report.append(f"{title}: {getattr(model, measure)(features):.4g}")
-    # Neither file is replaced until both have been written.
+    lines = [f"Trained {describe_size(model)} on {counted(X.shape[0], 'row')}"]
+    lines += _describe_quality(model, X, arguments.get("y"))
+    # No file is replaced until all have been written.
     with ExitStack() as pending:
         if picture:
-            _draw(model, pending.enter_context(replacing(picture)), picture.suffix[1:].lower())
+            showing.draw(model, pending.enter_context(replacing(picture)), picture)
+        if report:
+            page = showing.page(model, table, X, data, rows)
+            pending.enter_context(replacing(report)).write(page)
         save(model, output)
-    say(*report, f"Wrote {output}" + (f" and {picture}" if picture else ""))
+    say(*lines, f"Wrote {listed([str(path) for path in (output, picture, report) if path])}")
 
 
 def _fit_arguments(model: Any, table: Table) -> dict[str, pd.Series]:
     arguments = {}
     if get_tags(model).target_tags.required:
-        if table.labels is None:
+        if (labels := table.labels) is None:
             raise ValueError("this network learns from labels; name their column with --label")
-        arguments["y"] = table.labels.mask(table.labels == "")
+        is_numeric = is_regressor(model)
+        arguments["y"] = table.numeric_labels() if is_numeric else labels.mask(labels == "")
     if table.weights is not None:
         if not has_fit_parameter(model, "sample_weight"):
-            raise ValueError("this network takes no row weights; leave out --weight")
+            raise ValueError(
+                "this network takes no row weights; leave out --weight, or --ignore the column"
+            )
         arguments["sample_weight"] = table.weights
     return arguments
 
 
-def _complete_rows(used: pd.DataFrame, drop_incomplete: bool) -> pd.Series:
-    complete = used.notna().all(axis="columns")
+def _usable_rows(
+    model: Any, table: Table, extras: dict[str, pd.Series], drop_incomplete: bool
+) -> np.ndarray:
+    gaps = gaps_in(table)
+    if get_tags(model).input_tags.allow_nan and not drop_incomplete:
+        if gaps.any(axis=None):
+            say(f"Training with gaps: {describe_gaps(gaps)}")
+        gaps = gaps[[]]
+    gaps = gaps.assign(**{str(column.name): column.isna() for column in extras.values()})
+    complete = ~gaps.any(axis="columns").to_numpy(bool)
     if complete.all():
         return complete
-    gaps = describe_gaps(used)
+    where = describe_gaps(gaps)
     if not complete.any():
-        raise ValueError(f"{gaps}. No row is complete; leave columns out with --ignore")
+        raise ValueError(f"{where}. No row is complete; leave columns out with --ignore")
     if not drop_incomplete:
         raise ValueError(
-            f"{gaps}. Training needs complete rows: pass --drop-incomplete to leave those rows "
+            f"{where}. This network needs those values: pass --drop-incomplete to leave the rows "
             "out, or leave the columns out with --ignore"
         )
-    say(f"Dropped incomplete rows: {gaps}")
+    say(f"Dropped incomplete rows: {where}")
     return complete
 
 
-def _draw(model: Any, file: BinaryIO, file_format: str) -> None:
-    # A bare Figure needs no display, whatever backend pyplot is set to.
-    from matplotlib.figure import Figure
-
-    from neurocomp.plot import umatrix
-
-    figure = Figure(figsize=(8, 6), layout="constrained")
-    umatrix(model, figure.add_subplot())
-    figure.savefig(file, format=file_format, dpi=150, bbox_inches="tight")
+def _describe_quality(model: Any, X: Any, y: Any) -> list[str]:
+    lines = [
+        f"{measure.replace('_', ' ').capitalize()}: {getattr(model, measure)(X):.4g}"
+        for measure in ("quantization_error", "topographic_error")
+        if hasattr(model, measure)
+    ]
+    if is_classifier(model) or is_regressor(model):
+        measure = "Accuracy" if is_classifier(model) else "R2"
+        lines.append(f"{measure} on the training rows: {model.score(X, y):.4g}")
+    return lines

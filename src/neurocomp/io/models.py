@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -27,7 +28,9 @@ def save(model: Any, path: archive.Path) -> None:
 
     The suffixes .cod, .wts and .umx choose the formats of SOM_PAK and ESOM.
     """
-    if writer := WRITERS.get(suffix := format_suffix(path)):
+    if isinstance(path, str | os.PathLike) and (
+        writer := WRITERS.get(suffix := format_suffix(path))
+    ):
         if not isinstance(getattr(model, "codebook_", model), Codebook):
             raise ValueError(f"A {suffix} file holds prototypes, and this model has none.")
         _function(writer)(model, path)

@@ -1,6 +1,7 @@
 """A file's bytes and text, whether it is plain, compressed or a pipe."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -71,6 +72,7 @@ class Source:
         return open(self.path, "rb") if self.content is None else io.BytesIO(self.content)
 
     def open_text(self, encoding: str) -> IO[str]:
+        codecs.lookup(encoding)  # an unknown name must not leave the file open
         return io.TextIOWrapper(self.open(), encoding, newline="")
 
     def check_unpacked_size(self, size: int) -> None:
@@ -90,7 +92,11 @@ class Source:
                 "this is not a text file in UTF-8, UTF-16 or Windows-1252; "
                 "name another encoding with --encoding"
             )
-        best = matches[0].encoding if candidates is _WIDE else min((match.encoding for match in matches), key=candidates.index)
+        best = (
+            matches[0].encoding
+            if candidates is _WIDE
+            else min((match.encoding for match in matches), key=candidates.index)
+        )
         return "utf_8_sig" if best == "utf_8" else best
 
     def _telling_bytes(self) -> bytes:

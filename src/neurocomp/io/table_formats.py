@@ -72,7 +72,7 @@ def excel_as_text(source: Source, sheet: str | None, decimal: str | None) -> byt
         if zipfile.is_zipfile(file):
             source.check_unpacked_size(sum(f.file_size for f in zipfile.ZipFile(file).infolist()))
         file.seek(0)
-        book = calamine.CalamineWorkbook.from_filelike(file)
+        book = calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         names = book.sheet_names
         if sheet is not None and sheet not in names:
             raise ValueError(f"no sheet is named {sheet!r}; the sheets are {', '.join(names)}")

@@ -1,6 +1,6 @@
 """Write a table as CSV that is safe to open in a spreadsheet."""
 
-from typing import BinaryIO
+from typing import IO
 
 import pandas as pd
 
@@ -9,13 +9,13 @@ from neurocomp.io.table_cells import is_word
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
+def write_csv(frame: pd.DataFrame, file: IO[bytes]) -> None:
     """Write UTF-8, with an apostrophe before any text that a spreadsheet would calculate."""
     frame = frame.copy(deep=False)
     for name in frame:
-        if pd.api.types.is_string_dtype(cells := frame[name]):
-            suspect = cells.str.startswith(_FORMULA_STARTS)
-            frame[name] = cells.mask(suspect, cells[suspect].map(_defuse))
+        if (cells := frame[name]).dtype.kind == "O":
+            suspect = cells.astype(str).str.startswith(_FORMULA_STARTS, na=False)
+            frame[name] = cells.mask(suspect, cells[suspect].astype(str).map(_defuse))
     header = [_defuse(name) for name in frame.columns]
     frame.to_csv(file, header=header, index=False, encoding="utf-8", lineterminator="\n")
 

@@ -1,0 +1,49 @@
+"""The pictures and reports that the commands write."""
+
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from neurocomp import plot
+from neurocomp.cli.inputs import take
+from neurocomp.io.tables import Table
+
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def check_views(model: Any, picture: Path | None, report: Path | None) -> None:
+    if picture and picture.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise ValueError(
+            f"cannot write {picture}: a picture ends in {', '.join(_PICTURE_SUFFIXES)}"
+        )
+    if (picture or report) and not hasattr(model, "umatrix"):
+        raise ValueError("this network has no U-matrix, which a picture and a report need")
+
+
+def draw(model: Any, file: IO[bytes], path: Path) -> None:
+    # A bare Figure needs no display, whatever backend pyplot is set to.
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 6), layout="constrained")
+    plot.umatrix(model, figure.add_subplot())
+    figure.savefig(file, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
+
+
+def page(model: Any, table: Table, X: Any, data: Path, rows: np.ndarray | None = None) -> bytes:
+    """The report on X, which holds these `rows` of the table, or all of them."""
+    rows = np.ones(X.shape[0], bool) if rows is None else rows
+    labels = None if table.labels is None else table.labels.mask(table.labels == "")
+    names = take(_row_names(table), rows)
+    return plot.report(model, X, labels=take(labels, rows), names=names, title=data.name).encode()
+
+
+def _row_names(table: Table) -> pd.Series:
+    """The first column that tells most rows apart, with words before numbers, or row numbers."""
+    for name in sorted(table.others, key=lambda name: table.left_out[name] != "text"):
+        start = table.others[name].iloc[:1000]
+        is_measured = start.str.fullmatch(r"-?\d*[.,]\d+|\d{4}-\d\d-\d\d").any()
+        if start.nunique() > 0.9 * len(start) and not is_measured:
+            return table.others[name]
+    return "row " + table.others.index.to_series().astype(str)
