@@ -257,7 +257,11 @@ def test_report(run, birds):
     birds.iloc[:, ::-1].to_csv("birds.csv", index=False)
     run("report map.ncz birds.csv --label kind -o later.html")
     expected = nc.plot.report(
-        nc.load("map.ncz"), birds[FEATURES], labels=birds["kind"], names=birds["name"], title="birds.csv"
+        nc.load("map.ncz"),
+        birds[FEATURES],
+        labels=birds["kind"],
+        names=birds["name"],
+        title="birds.csv",
     )
     assert Path("fit.html").read_text("utf-8") == Path("later.html").read_text("utf-8") == expected
 

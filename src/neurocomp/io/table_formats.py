@@ -72,11 +72,12 @@ def excel_as_text(source: Source, sheet: str | None, decimal: str | None) -> byt
         if zipfile.is_zipfile(file):
             source.check_unpacked_size(sum(f.file_size for f in zipfile.ZipFile(file).infolist()))
         file.seek(0)
-        book = calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = calamine.CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
         if sheet is not None and sheet not in names:
             raise ValueError(f"no sheet is named {sheet!r}; the sheets are {', '.join(names)}")
-        rows = book.get_sheet_by_name(sheet or names[0]).to_python(skip_empty_area=False)
+        chosen = book.get_sheet_by_name(sheet or names[0], load_merged_cells=False)
+        rows = chosen.to_python(skip_empty_area=False)
     if sheet is None and len(names) > 1:
         message = f"read the first of the sheets {', '.join(names)}; --sheet chooses another"
         warnings.warn(message, stacklevel=4)
