@@ -41,9 +41,10 @@ def page(model: Any, table: Table, X: Any, data: Path, rows: np.ndarray | None =
 
 def _row_names(table: Table) -> pd.Series:
     """The first column that tells most rows apart, with words before numbers, or row numbers."""
-    for name in sorted(table.others, key=lambda name: table.left_out[name] != "text"):
-        start = table.others[name].iloc[:1000]
-        is_measured = start.str.fullmatch(r"-?\d*[.,]\d+|\d{4}-\d\d-\d\d").any()
-        if start.nunique() > 0.9 * len(start) and not is_measured:
-            return table.others[name]
+    starts = {name: cells.iloc[:1000] for name, cells in table.others.items()}
+    telling = [name for name, cells in starts.items() if cells.nunique() > 0.9 * len(cells)]
+    for pattern in (r".*[^\W\d].*", r"\d+"):
+        for name in telling:
+            if starts[name].str.fullmatch(pattern).mean() > 0.9:
+                return table.others[name]
     return "row " + table.others.index.to_series().astype(str)

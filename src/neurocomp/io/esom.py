@@ -80,7 +80,8 @@ def read_wts(path: Path, topology: Any = None) -> Any:
                 f"its header says {rows} by {cols} units of {d} features, but it has "
                 f"{len(weights)} of {weights.shape[1]}"
             )
-        arguments = {"shape": (int(rows), int(cols))} | map_notes.read_notes(contents.comments)
+        arguments: dict[str, Any] = {"shape": (int(rows), int(cols))}
+        arguments |= map_notes.read_notes(contents.comments)
         return from_weights(weights, **arguments | ({"topology": topology} if topology else {}))
 
 

@@ -28,7 +28,8 @@ def grid_of(model: Any) -> Grid:
 
 def write_notes(model: Any, knows_hexagons: bool) -> list[str]:
     """The comment lines for a model or codebook, with a warning if others will misread it."""
-    book, notes = getattr(model, "codebook_", model), {}
+    book = getattr(model, "codebook_", model)
+    notes: dict[str, Any] = {}
     if hasattr(model, "components_"):
         raise ValueError("This format cannot hold the projection that the network measures in.")
     if book.metric != "euclidean":

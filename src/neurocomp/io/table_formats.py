@@ -33,7 +33,7 @@ def read_npy(source: Source) -> Sheet:
 def read_parquet(source: Source) -> Sheet:
     with reading_with("pyarrow", "Parquet"), source.open() as file:
         frame = pd.read_parquet(file).rename(columns=str)
-    apart = {name: "categorical" for name in frame.select_dtypes("category")}
+    apart = dict.fromkeys(frame.select_dtypes("category"), "categorical")
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
         n_levels, frame = frame.index.nlevels, frame.reset_index()
         apart |= dict.fromkeys(frame.columns[:n_levels], "the index")
