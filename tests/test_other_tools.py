@@ -55,8 +55,8 @@ def test_lvq_pak_codebook(reference_data):
 
 def test_cod_text_survives_a_round_trip_through_ncz():
     text = "2 hexa 3 1 bubble\n#n a b\n0.1 1e-09 #\n2.0 3.0\n4.0 5.5 Ünï two\n"
-    Path("in.cod").write_text(text, "utf-8")
-    som = nc.load("in.cod")
+    Path("any.name").write_text(text, "utf-8")
+    som = nc.load("any.name")
     assert list(som.unit_labels_) == ["#", "", "Ünï two"]
     nc.save(som, "map.ncz")
     nc.save(nc.load("map.ncz"), "out.cod.gz")

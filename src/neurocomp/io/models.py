@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +22,14 @@ WRITERS = {".cod": "som_pak.write_cod", ".wts": "esom.write_wts", ".umx": "esom.
 def _function(name: str) -> Any:
     module, function = name.split(".")
     return getattr(import_module(f"neurocomp.io.{module}"), function)
+
+
+def _starts_as_cod(path: archive.Path) -> bool:
+    """SOM_PAK's users give their maps any name."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return re.match(rb"\s*\d+\s+(hexa|rect|lvq)\s", file.read(64)) is not None
 
 
 def save(model: Any, path: archive.Path) -> None:
@@ -54,7 +63,7 @@ def save(model: Any, path: archive.Path) -> None:
 
 def load(path: archive.Path) -> Any:
     """Read what `save` wrote, or another tool's .cod or .wts file. No code in the file is run."""
-    if foreign_reader := _READERS.get(format_suffix(path)):
+    if foreign_reader := _READERS.get(".cod" if _starts_as_cod(path) else format_suffix(path)):
         return _function(foreign_reader)(path)
     with archive.reading(path) as reader:
         if (name := reader.document["network"]) is None:

@@ -115,8 +115,9 @@ def numbers(cells: pd.Series, notation: Notation) -> Array:
         if strays := [cell for cell, value in readings.items() if value is None]:
             raise ValueError(_describe_stray(cells, strays[0]))
         values[unread] = cells[unread].map(readings)
-    if len(infinite := cells.index[np.isinf(values)]):
-        raise ValueError(f"row {infinite[0]}, column {cells.name!r}: the value is infinite")
+    if (infinite := np.isinf(values)).any():
+        row = cells.index[infinite.argmax()]
+        raise ValueError(f"row {row}, column {cells.name!r}: the value is infinite")
     return values
 
 

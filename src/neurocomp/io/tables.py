@@ -175,8 +175,10 @@ def _assign_roles(
     names = sheet.names
 
     def match(wanted: str | Sequence[str] | None) -> list[str]:
+        if wanted is None or not len(wanted):
+            return []
         try:
-            return match_columns([wanted] if isinstance(wanted, str) else wanted or [], names)
+            return match_columns([wanted] if isinstance(wanted, str) else wanted, names)
         except ValueError as error:
             if not sheet.has_header:
                 raise ValueError(f"there is no header row, so {error}") from None
@@ -197,9 +199,10 @@ def _assign_roles(
     frame, features = sheet.read(left_out), {}
     is_judged = columns is None and not sheet.is_declared
     for name in (name for name in chosen or names if name not in left_out):
-        reason = why_text(frame[name]) if is_judged else None
+        cells = frame[name]
+        reason = why_text(cells) if is_judged else None
         if reason is None:
-            values = numbers(frame[name], sheet.notation)
+            values = numbers(cells, sheet.notation)
             reason = why_no_measurement(name, values, name == names[0]) if is_judged else None
         if reason is None:
             features[name] = values
