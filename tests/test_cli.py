@@ -120,6 +120,16 @@ class Classifier(ClassifierMixin, Recaller):
     pass
 
 
+class OnMap(Classifier):
+    def __init__(self, topology="hexagonal"):
+        self.topology = topology
+
+    def fit(self, X, y):
+        som = nc.SOM((3, 4), self.topology).fit(X)
+        self.lattice_, self.codebook_ = som.lattice_, som.codebook_
+        return super().fit(X, y)
+
+
 class Regressor(RegressorMixin, Recaller):
     pass
 
@@ -139,7 +149,8 @@ def fit_with(run):
     class Plugin:
         @nc.hookimpl
         def neurocomp_networks(self):
-            return {cls.__name__: cls for cls in (Classifier, Regressor, Clusterer, Transformer)}
+            networks = Classifier, OnMap, Regressor, Clusterer, Transformer
+            return {network.__name__: network for network in networks}
 
     nc.register(plugin := Plugin())
     yield lambda options, status=0: run(f"fit birds.csv -o map.ncz --network {options}", status)
@@ -147,6 +158,7 @@ def fit_with(run):
 
 
 def test_classifier(run, fit_with, birds):
+    assert "values are missing" in fit_with("Classifier --label kind", 1).err
     birds["kind"] = birds["kind"].replace("NA", "=gentoo")
     birds.to_csv("birds.csv", index=False)
     assert "Accuracy on the training rows: 1" in fit_with("Classifier --label kind --size 4").out
@@ -156,6 +168,12 @@ def test_classifier(run, fit_with, birds):
     rows = rows_of(run("predict map.ncz birds.csv"))
     assert list(rows) == ["id", "kind", "prediction"]
     assert list(rows["prediction"]) == list(rows["kind"].mask(rows.index == 3, ""))
+
+
+def test_any_network_on_a_lattice_has_views(fit_with):
+    fit_with("OnMap --label id --picture u.png --report map.html")
+    assert Path("u.png").read_bytes().startswith(b"\x89PNG")
+    assert "birds.csv" in Path("map.html").read_text("utf-8")
 
 
 def test_regressor(run, fit_with, birds):
@@ -172,7 +190,7 @@ def test_clusterer_and_transformer(run, fit_with, birds):
     rows = rows_of(run("predict map.ncz birds.csv"))
     assert_array_equal(rows[["component1", "component2"]], birds[["length", "mass"]])
     assert "has none" in run("export map.ncz -o map.cod", 1).err
-    assert "no U-matrix" in run("report map.ncz birds.csv -o map.html", 1).err
+    assert "no lattice" in run("report map.ncz birds.csv -o map.html", 1).err
 
 
 @pytest.mark.parametrize(
@@ -181,8 +199,8 @@ def test_clusterer_and_transformer(run, fit_with, birds):
         ("Classifier", "--label"),
         ("Clusterer --shape 2x2", "no parameter shape; it takes n_units"),
         ("Clusterer --weight mass", "no row weights"),
-        ("Clusterer --picture u.png", "no U-matrix"),
-        ("Clusterer --report u.html", "no U-matrix"),
+        ("Clusterer --picture u.png", "no lattice"),
+        ("Clusterer --report u.html", "no lattice"),
         ("som --size 9", "use --shape"),
     ],
 )
@@ -259,7 +277,7 @@ def test_report(run, birds):
     expected = nc.plot.report(
         nc.load("map.ncz"),
         birds[FEATURES],
-        labels=birds["kind"],
+        labels=birds["kind"].replace("NA", None),
         names=birds["name"],
         title="birds.csv",
     )

@@ -18,8 +18,8 @@ def check_views(model: Any, picture: Path | None, report: Path | None) -> None:
         raise ValueError(
             f"cannot write {picture}: a picture ends in {', '.join(_PICTURE_SUFFIXES)}"
         )
-    if (picture or report) and not hasattr(model, "umatrix"):
-        raise ValueError("this network has no U-matrix, which a picture and a report need")
+    if (picture or report) and not hasattr(model, "lattice_") and not hasattr(model, "topology"):
+        raise ValueError("this network has no lattice, which a picture and a report need")
 
 
 def draw(model: Any, file: IO[bytes], path: Path) -> None:
@@ -34,7 +34,7 @@ def draw(model: Any, file: IO[bytes], path: Path) -> None:
 def page(model: Any, table: Table, X: Any, data: Path, rows: np.ndarray | None = None) -> bytes:
     """The report on X, which holds these `rows` of the table, or all of them."""
     rows = np.ones(X.shape[0], bool) if rows is None else rows
-    labels = None if table.labels is None else table.labels.mask(table.labels == "")
+    labels = None if table.labels is None else table.class_labels()
     names = take(_row_names(table), rows)
     return plot.report(model, X, labels=take(labels, rows), names=names, title=data.name).encode()
 

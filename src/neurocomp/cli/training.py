@@ -82,10 +82,9 @@ def train(
 def _fit_arguments(model: Any, table: Table) -> dict[str, pd.Series]:
     arguments = {}
     if get_tags(model).target_tags.required:
-        if (labels := table.labels) is None:
+        if table.labels is None:
             raise ValueError("this network learns from labels; name their column with --label")
-        is_numeric = is_regressor(model)
-        arguments["y"] = table.numeric_labels() if is_numeric else labels.mask(labels == "")
+        arguments["y"] = table.numeric_labels() if is_regressor(model) else table.class_labels()
     if table.weights is not None:
         if not has_fit_parameter(model, "sample_weight"):
             raise ValueError(

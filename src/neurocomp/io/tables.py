@@ -32,6 +32,8 @@ _READERS = {
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LIBSVM = (".svm", ".libsvm", ".svmlight")
 _LIBSVM_ROW = re.compile(rb"[-+.\d]+( \d+:[-+.\de]+){3}")
+# Fewer than the gaps among numbers, since "none" or "-" can well be a class.
+_NO_CLASS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +62,19 @@ class Table:
     has_header: bool
     _notation: Notation = field(default_factory=Notation, repr=False)
 
+    def class_labels(self) -> pd.Series:
+        """The labels as a classifier takes them: NaN where they are empty, ``NA`` or the like."""
+        return self._labels().mask(self._labels().isin(_NO_CLASS))
+
     def numeric_labels(self) -> pd.Series:
         """The labels as a regressor takes them: float64, with NaN for gaps."""
+        labels = self._labels()
+        return pd.Series(numbers(labels, self._notation), labels.index, name=labels.name)
+
+    def _labels(self) -> pd.Series:
         if self.labels is None:
             raise ValueError("the table has no label column")
-        values = numbers(self.labels, self._notation)
-        return pd.Series(values, self.labels.index, name=self.labels.name)
+        return self.labels
 
 
 def read_table(
