@@ -107,6 +107,7 @@ def test_what_a_format_cannot_hold_is_refused(X):
     for model, name, message in [
         (nc.SOM(topology=triangle).fit(X), "m.cod", "rectangular or hexagonal grid"),
         (nc.Codebook(X), "m.wts", "rectangular or hexagonal grid"),
+        (SimpleNamespace(codebook_=nc.Codebook(X), components_=np.eye(3)), "m.cod", "projection"),
         (nc.SOM(), "m.cod", "has none"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -30,7 +30,7 @@ def write_notes(model: Any, knows_hexagons: bool) -> list[str]:
     """The comment lines for a model or codebook, with a warning if others will misread it."""
     book = getattr(model, "codebook_", model)
     notes: dict[str, Any] = {}
-    if hasattr(model, "components_"):
+    if getattr(model, "components_", None) is not None:
         raise ValueError("This format cannot hold the projection that the network measures in.")
     if book.metric != "euclidean":
         notes |= {"metric": book.metric, "p": book.p}
