@@ -15,23 +15,34 @@ if TYPE_CHECKING:
     from neurocomp.io.tables import read_table
     from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.growing_gas import GrowingNeuralGas
+    from neurocomp.networks.hamming import HammingNet
+    from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
     from neurocomp.networks.live import LiveMap
     from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
+    from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
+    "ART1",
+    "ART2A",
     "SOM",
     "AdaptiveVQ",
     "Codebook",
     "CompetitiveLearning",
     "DivergenceError",
+    "FuzzyART",
+    "FuzzyARTMAP",
     "GrowingNeuralGas",
+    "HammingNet",
+    "HebbianNeuron",
     "Lattice",
     "LiveMap",
     "ModelFileError",
     "NeuralGas",
     "PluginError",
+    "RunningMoments",
+    "Sanger",
     "get_include",
     "hookimpl",
     "instruction_set",
@@ -50,14 +61,17 @@ _MODULES = {
     "errors": ["DivergenceError", "ModelFileError", "PluginError"],
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
-    "networks.live": ["LiveMap"],
-    "networks.som": ["SOM"],
-    "networks.quantization": ["CompetitiveLearning", "AdaptiveVQ"],
     "networks.gas": ["NeuralGas"],
     "networks.growing_gas": ["GrowingNeuralGas"],
+    "networks.hamming": ["HammingNet"],
+    "networks.hebbian": ["HebbianNeuron", "RunningMoments", "Sanger"],
+    "networks.live": ["LiveMap"],
+    "networks.quantization": ["AdaptiveVQ", "CompetitiveLearning"],
+    "networks.resonance": ["ART1", "ART2A", "FuzzyART", "FuzzyARTMAP"],
+    "networks.som": ["SOM"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["apps", "testing", "io", "analysis", "plot", "registry"]
+_SUBPACKAGES = ["apps", "analysis", "competition", "io", "plot", "registry", "testing"]
 
 if not TYPE_CHECKING:
 

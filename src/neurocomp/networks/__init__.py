@@ -7,7 +7,10 @@ from neurocomp.registry import hookimpl
 def neurocomp_networks() -> dict[str, type]:
     from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.growing_gas import GrowingNeuralGas
+    from neurocomp.networks.hamming import HammingNet
+    from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
     from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
+    from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
 
     return {
@@ -16,4 +19,12 @@ def neurocomp_networks() -> dict[str, type]:
         "neural-gas": NeuralGas,
         "competitive": CompetitiveLearning,
         "adaptive-vq": AdaptiveVQ,
+        "art1": ART1,
+        "art2a": ART2A,
+        "fuzzy-art": FuzzyART,
+        "fuzzy-artmap": FuzzyARTMAP,
+        "moments": RunningMoments,
+        "hebbian": HebbianNeuron,
+        "sanger": Sanger,
+        "hamming": HammingNet,
     }

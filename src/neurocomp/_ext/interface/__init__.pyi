@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from neurocomp._ext.interface.classic import ClassicKernels
 from neurocomp._ext.interface.quantization import QuantizationKernels
 
 _Array = NDArray[Any]
@@ -46,7 +47,7 @@ _Neighbourhood: TypeAlias = Neighbourhood
 _SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
-class Kernels(QuantizationKernels, Protocol):
+class Kernels(ClassicKernels, QuantizationKernels, Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool
