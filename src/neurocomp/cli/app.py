@@ -249,7 +249,7 @@ def report(
 
 @app.command()
 def export(model_file: Map, output: Output) -> None:
-    """Convert a saved map to .cod (SOM_PAK), .wts or .umx (ESOM), or .ncz."""
+    """Convert a saved map to .onnx, .h (C), .cod (SOM_PAK), .wts or .umx (ESOM), or .ncz."""
     check_outputs([output], inputs=[model_file])
 
     from neurocomp.io.models import WRITERS, load, save

@@ -16,7 +16,13 @@ from neurocomp.io.sources import format_suffix
 
 # Other tools' formats by suffix, as functions in this package. Any other suffix means .ncz.
 _READERS = {".cod": "som_pak.read_cod", ".wts": "esom.read_wts"}
-WRITERS = {".cod": "som_pak.write_cod", ".wts": "esom.write_wts", ".umx": "esom.write_umx"}
+WRITERS = {
+    ".cod": "som_pak.write_cod",
+    ".wts": "esom.write_wts",
+    ".umx": "esom.write_umx",
+    ".onnx": "onnx.write_onnx",
+    ".h": "c_header.write_c_header",
+}
 
 
 def _function(name: str) -> Any:
@@ -35,7 +41,8 @@ def _starts_as_cod(path: archive.Path) -> bool:
 def save(model: Any, path: archive.Path) -> None:
     """Write a fitted network, or a Codebook, to a file. A failure leaves any earlier file whole.
 
-    The suffixes .cod, .wts and .umx choose the formats of SOM_PAK and ESOM.
+    The suffixes .cod, .wts and .umx choose the formats of SOM_PAK and ESOM; .onnx and .h
+    export the lookup for a host with no Python.
     """
     if isinstance(path, str | os.PathLike) and (
         writer := WRITERS.get(suffix := format_suffix(path))

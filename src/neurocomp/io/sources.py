@@ -129,15 +129,17 @@ class Source:
         return content.getvalue()
 
 
+def from_extra(library: str, extra: str, job: str) -> Any:
+    try:
+        return import_module(library)
+    except ImportError:
+        raise ImportError(f"{job} needs {library}: pip install 'neurocomp[{extra}]'") from None
+
+
 @contextmanager
 def reading_with(library: str, kind: str) -> Iterator[Any]:
     """Lend a library of the `files` extra, and make whatever it raises a ValueError."""
-    try:
-        module = import_module(library)
-    except ImportError:
-        raise ImportError(
-            f"Reading {kind} files needs {library}: pip install 'neurocomp[files]'"
-        ) from None
+    module = from_extra(library, "files", f"Reading {kind} files")
     try:
         yield module
     except MemoryError:

@@ -111,6 +111,10 @@ class SOM(MapViews):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def _default_batch_epochs(self) -> int:  # type: ignore[override]
+        return min(60, max(30, 12_000_000 // self.epoch_length_))
+
     def _check_state(self) -> None:
         super()._check_state()
         if self.lattice_.n_units != self.codebook_.n_units:
