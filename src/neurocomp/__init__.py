@@ -12,16 +12,27 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.counter_propagation import CounterPropagation
+    from neurocomp.networks.glvq import GLVQ
+    from neurocomp.networks.local_linear import LocalLinearMap
+    from neurocomp.networks.lvq import LVQ
     from neurocomp.networks.som import SOM
+    from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
+    "GLVQ",
+    "LVQ",
     "SOM",
     "Codebook",
+    "CounterPropagation",
     "DivergenceError",
     "Lattice",
+    "LocalLinearMap",
     "ModelFileError",
     "PluginError",
+    "SOMClassifier",
+    "SOMRegressor",
     "hookimpl",
     "instruction_set",
     "load",
@@ -40,6 +51,11 @@ _MODULES = {
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
     "networks.som": ["SOM"],
+    "networks.lvq": ["LVQ"],
+    "networks.glvq": ["GLVQ"],
+    "networks.counter_propagation": ["CounterPropagation"],
+    "networks.supervised_som": ["SOMClassifier", "SOMRegressor"],
+    "networks.local_linear": ["LocalLinearMap"],
     "registry": ["hookimpl", "register", "unregister"],
 }
 _SUBPACKAGES = ["analysis", "plot", "registry"]

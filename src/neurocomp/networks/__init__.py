@@ -5,6 +5,19 @@ from neurocomp.registry import hookimpl
 
 @hookimpl
 def neurocomp_networks() -> dict[str, type]:
+    from neurocomp.networks.counter_propagation import CounterPropagation
+    from neurocomp.networks.glvq import GLVQ
+    from neurocomp.networks.local_linear import LocalLinearMap
+    from neurocomp.networks.lvq import LVQ
     from neurocomp.networks.som import SOM
+    from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
 
-    return {"som": SOM}
+    return {
+        "som": SOM,
+        "local-linear-map": LocalLinearMap,
+        "som-classifier": SOMClassifier,
+        "som-regressor": SOMRegressor,
+        "counter-propagation": CounterPropagation,
+        "glvq": GLVQ,
+        "lvq": LVQ,
+    }

@@ -4,6 +4,8 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from neurocomp._ext.interface.supervised import SupervisedKernels
+
 _Array = NDArray[Any]
 
 class Index(Protocol):
@@ -28,7 +30,7 @@ _Layer: TypeAlias = Layer
 _Neighbourhood: TypeAlias = Neighbourhood
 _Team: TypeAlias = Team
 
-class Kernels(Protocol):
+class Kernels(SupervisedKernels, Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool

@@ -1,0 +1,277 @@
+"""Generalized LVQ, which descends a cost, and may learn its own metric as it does."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+
+from neurocomp._ext import kernels
+from neurocomp.core import online
+from neurocomp.core.checks import (
+    LARGEST_VALUE,
+    Array,
+    check_choice,
+    check_count,
+    check_number,
+    refuse_values,
+)
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.linear import multiply
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows, contiguous
+from neurocomp.networks.labelled import LabelledPrototypes
+from neurocomp.networks.supervised import total_spread
+from neurocomp.registry.checked import Decay
+
+import os
+def T(name, default): return float(os.environ.get(name, default))
+
+LEAST_RELEVANCE = 1e-30  # a codebook's scale must be finite
+MOST_RELEVANCES = 1 << 24
+
+
+class GLVQ(TransformerMixin, LabelledPrototypes):
+    """Labelled prototypes that lower the sum over rows of f((d+ - d-) / (d+ + d-)).
+
+    d+ and d- are the squared distances to the nearest right and the nearest wrong prototype.
+
+    Parameters
+    ----------
+    n_prototypes : int, sequence of int or None
+        The total, or a count for each class in sorted order. None is one for each class.
+    relevance : None, "diagonal" or "matrix"
+        The metric to learn: none, a weight for each feature (GRLVQ), or a projection (GMLVQ).
+    n_components : int or None
+        The rank of the projection; None is full. Only for relevance="matrix".
+    allocation : "equal" or "proportional"
+        How a total is shared among the classes. None gets more prototypes than it has rows.
+    slope : float
+        f is a sigmoid of this slope; the steeper, the more the rows near a border count.
+        With 0, f is the identity.
+    n_epochs, n_steps : int or None
+        Passes over the rows, or single presentations.
+    learning_rate, relevance_rate : (start, end), a constant, or None
+        For the prototypes and for the metric. The first is in squared units of the scaled data,
+        and None takes it from the data.
+    schedule : str or function of (start, end, progress)
+    batch_size : int or None
+        With relevance="matrix", how many rows' steps are taken together. None goes by the size.
+    scale : None, "std", "range" or one divisor for each feature
+    init : "k-means", "sample" or (prototypes, labels)
+    shuffle : bool
+    random_state : int, Generator, RandomState or None
+    n_jobs : int or None
+    verbose : bool
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features)
+    codebook_ : Codebook
+        The prototypes under the learnt metric, unless that is a matrix: see `projected_`.
+    classes_ : array
+    unit_labels_ : array of shape (n_units,)
+        Each prototype's place in `classes_`, rising.
+    relevances_ : array of shape (n_features,)
+        Each scaled feature's share of the metric. They add up to 1.
+    mean_ : array of shape (n_features,)
+    components_ : array of shape (n_components, n_features), or None without a matrix
+        `transform(X)` is `(X - mean_) @ components_.T`.
+    projected_ : Codebook, or None without a matrix
+        The transformed prototypes, among which a transformed row finds its winner.
+    history_ : array
+        For each epoch, the mean distance at which its rows found their winners.
+    """
+
+    def __init__(
+        self,
+        n_prototypes: int | ArrayLike | None = None,
+        relevance: str | None = None,
+        *,
+        n_components: int | None = None,
+        allocation: str = "equal",
+        slope: float = 6,
+        n_epochs: int | None = None,
+        n_steps: int | None = None,
+        learning_rate: float | tuple[float, float] | None = None,
+        relevance_rate: float | tuple[float, float] | None = None,
+        schedule: Any = "linear",
+        batch_size: int | None = None,
+        scale: str | ArrayLike | None = None,
+        init: str | tuple[ArrayLike, ArrayLike] = "k-means",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_prototypes = n_prototypes
+        self.relevance = relevance
+        self.n_components = n_components
+        self.allocation = allocation
+        self.slope = slope
+        self.n_epochs = n_epochs
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.relevance_rate = relevance_rate
+        self.schedule = schedule
+        self.batch_size = batch_size
+        self.scale = scale
+        self.init = init
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Coordinates in which the learnt metric is Euclidean, the most relevant first."""
+        table = self._usable(X)
+        if self.components_ is not None:
+            return self._project(table)
+        order, scale = np.argsort(-self.relevances_, kind="stable"), self.codebook_.scale
+        return ((table - self.mean_) / (1 if scale is None else scale))[:, order]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        self._check_input_features(input_features)
+        count = len(self.mean_ if self.components_ is None else self.components_)
+        return np.array([f"glvq{i}" for i in range(count)], object)
+
+    def _usable(self, X: ArrayLike) -> Array:
+        table = self._table(X)
+        if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
+            refuse_values(table, columns=getattr(self, "feature_names_in_", None))
+        return table
+
+    def _project(self, table: Array) -> Array:
+        assert self.components_ is not None
+        centred = np.subtract(table, self.mean_, dtype=np.float64, order="C")
+        return multiply(centred, self.components_.T, self.n_jobs)
+
+    def _ask(self, lookup: Callable[..., Any], X: ArrayLike, *arguments: Any) -> Any:
+        if getattr(self, "projected_", None) is None:
+            return super()._ask(lookup, X, *arguments)
+        table = self._usable(X)
+        blocks = np.array_split(table, min(len(table), 1 + table.size // (1 << 20)))
+        return np.concatenate(
+            [lookup(self.projected_, self._project(b), *arguments, n_jobs=self.n_jobs) for b in blocks]
+        )
+
+    def _train(self, rows: Rows, labels: Array, weights: Array, metric: Metric) -> None:
+        (m, d), dtype, kernel = weights.shape, rows.dtype, kernels(rows.dtype)
+        kind, rank = self._kind(), self._rank(d)
+        slope = check_number(self.slope, "slope", most=1000)
+        batch_size = min(max(32, m // 2), 256) if self.batch_size is None else self.batch_size
+        batch_size = check_count(batch_size, "batch_size", most=1 << 16)
+
+        # Training sees centred rows whose variances add up to 1.
+        self.mean_, size = rows.moments[0], total_spread(rows, metric.factors)
+        gains = metric.factors / size
+        units = contiguous((weights - self.mean_) * gains, dtype)
+        relevances = np.full(d, 1 / d, dtype)
+        omega = self._first_projection(units, rank) if kind == "matrix" else None
+        room = units if omega is None else np.zeros((m, rank), dtype)
+        plain = Metric("euclidean", 2, None, rank)
+        live = online.LiveLayer(room, plain, -np.ones(rank), np.ones(rank), 1)
+        rate, metric_rate = self._rates(rows, weights, metric, size)
+        starts = np.searchsorted(self.unit_labels_, np.arange(len(self.classes_) + 1))
+
+        def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
+            points = np.subtract(block.rows, self.mean_, dtype=np.float64)
+            points = contiguous(np.multiply(points, gains, out=points), dtype)
+            shares = np.ones(len(points)) if block.weights is None else block.weights
+            run = live.layer, starts, points, labels[numbers], shares, rate(progress), slope
+            if omega is not None:
+                matrix = units, omega, metric_rate(progress), batch_size
+                return kernel.train_gmlvq(*run, *matrix, block.distances)
+            if kind == "diagonal":
+                return kernel.train_grlvq(*run, relevances, metric_rate(progress), block.distances)
+            return kernel.train_glvq(*run, block.distances)
+
+        cost = live.step_cost + (0 if omega is None else omega.size * (1 + m / batch_size) / 2)
+        n_steps = self._count_steps(len(rows), max(int(T("EP", 20)) * len(rows), int(T("PM", 100)) * m, 5000))
+        self.history_ = size * self._present(rows, n_steps, learn, live, cost)
+        with np.errstate(over="ignore"):
+            trained = contiguous(self.mean_ + (live.weights() if omega is None else units) / gains, dtype)
+        if not float(np.abs(trained).max()) <= LARGEST_VALUE:
+            raise online.diverged()
+        self._adopt(trained, metric, relevances.astype(np.float64), omega)
+
+    def _adopt(self, weights: Array, metric: Metric, relevances: Array, omega: Array | None) -> None:
+        scale = metric.scale
+        if self.relevance == "diagonal":
+            scale = 1 / metric.factors / np.sqrt(np.maximum(relevances, LEAST_RELEVANCE))
+        self.codebook_ = Codebook(weights, scale=scale)
+        self.components_: Array | None = None
+        self.projected_: Codebook | None = None
+        if omega is not None:
+            axes = _orthogonal_axes(omega.astype(np.float64))
+            relevances, self.components_ = np.square(axes).sum(axis=0), axes * metric.factors
+            self.projected_ = Codebook(self._project(weights))
+        self.relevances_ = relevances / relevances.sum()
+
+    def _kind(self) -> str | None:
+        if self.relevance is not None:
+            check_choice(self.relevance, "relevance", ("diagonal", "matrix"))
+        for name in ("n_components", "batch_size"):
+            if getattr(self, name) is not None and self.relevance != "matrix":
+                warnings.warn(f"Only relevance='matrix' uses {name}.", UserWarning, stacklevel=4)
+        if self.relevance_rate is not None and self.relevance is None:
+            warnings.warn("relevance=None ignores relevance_rate.", UserWarning, stacklevel=4)
+        return self.relevance
+
+    def _rank(self, n_features: int) -> int:
+        if self.relevance != "matrix" or self.n_components is None:
+            return n_features
+        return check_count(self.n_components, "n_components", most=n_features)
+
+    def _first_projection(self, units: Array, rank: int) -> Array:
+        """Omega, transposed: the identity, or at low rank the axes along which the units differ."""
+        d = units.shape[1]
+        if d * rank > MOST_RELEVANCES:
+            raise ValueError(
+                f"A relevance matrix of {rank:,} by {d:,} is too large: lower n_components."
+            )
+        if rank == d:
+            return np.eye(d, dtype=units.dtype) / math.sqrt(d)
+        differences = (units - units.mean(axis=0)).astype(np.float64)
+        _, spreads, axes = np.linalg.svd(differences, full_matrices=False)
+        spare = np.random.default_rng(self.seed_).standard_normal((rank, d))
+        axes = np.concatenate([axes[spreads > 1e-4 * spreads[0]], spare])[:rank]
+        kernels(np.float64).orthonormalise(axes, 0)
+        return contiguous(axes.T / math.sqrt(rank), units.dtype)
+
+    def _rates(self, rows: Rows, weights: Array, metric: Metric, size: float) -> tuple[Any, Any]:
+        """Functions of progress: the rates for the normalised prototypes, and for the metric."""
+        sample, _ = rows.sample(500)
+        pairs = Codebook(weights, scale=metric.scale).nearest(sample, 2, n_jobs=1)[1] / size
+        typical = float(np.median(np.square(pairs).sum(axis=1))) or 1.0
+        span: Any = self.learning_rate
+        rate = Decay(self.schedule, (T("LR", .02) * typical, 0) if span is None else span, "learning_rate")
+        unit = 1.0 if span is None else size
+        span = self.relevance_rate
+        default = T("MR", 1e-3) if self.relevance == "matrix" else T("DR", 1e-2) / rows.n_features
+        metric_rate = Decay(self.schedule, (default, 0) if span is None else span, "relevance_rate")
+        return lambda progress: rate(progress) / unit / unit, metric_rate
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        (m, d), axes, book = self.codebook_.weights.shape, self.components_, self.projected_
+        fits = self.mean_.shape == self.relevances_.shape == (d,) and self.mean_.dtype == np.float64
+        if axes is not None or book is not None:
+            fits &= axes is not None and book is not None and book.n_units == m
+            fits = fits and axes.shape == (book.n_features, d) and axes.dtype == np.float64
+        if not fits:
+            raise ValueError("its arrays do not fit together")
+
+
+def _orthogonal_axes(omega: Array) -> Array:
+    """Rows at right angles, the longest first, that give the distances that x @ omega does."""
+    turned = np.ascontiguousarray(omega.T)
+    turn = np.linalg.eigh(multiply(turned, omega))[1]
+    axes = multiply(np.ascontiguousarray(turn.T[::-1]), turned)
+    largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
+    return np.where(largest < 0, -axes, axes)

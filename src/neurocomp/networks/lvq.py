@@ -1,0 +1,131 @@
+"""Kohonen's learning vector quantization."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocomp._ext import kernels
+from neurocomp.core import online
+from neurocomp.core.checks import Array, check_choice, check_number
+from neurocomp.core.codebook import Codebook
+from neurocomp.core.metric import Metric
+from neurocomp.core.rows import Rows
+from neurocomp.networks.labelled import LabelledPrototypes
+from neurocomp.registry.checked import Decay
+
+RULES = ("lvq1", "olvq1", "lvq2.1", "lvq3")
+
+
+class LVQ(LabelledPrototypes):
+    """Labelled prototypes that the rows of their own class attract, and the others repel.
+
+    Parameters
+    ----------
+    n_prototypes : int, sequence of int or None
+        The total, or a count for each class in sorted order. None is one for each class.
+    rule : "lvq1", "olvq1", "lvq2.1" or "lvq3"
+        The first two move the winner; OLVQ1 gives each prototype a rate of its own. The last two
+        move the two nearest prototypes when a row lies near the border between them.
+    allocation : "equal" or "proportional"
+        How a total is shared among the classes. None gets more prototypes than it has rows.
+    n_epochs, n_steps : int or None
+        Passes over the rows, or single presentations. With 0 the prototypes stay at their start.
+    learning_rate : (start, end), a constant, or None
+        For OLVQ1, one number below 1: each prototype's first and highest rate.
+    schedule : str or function of (start, end, progress)
+    window : float
+        LVQ2.1 and LVQ3 shift a border when the ratio of the two distances is above
+        (1 - window) / (1 + window).
+    epsilon : float
+        The share of the rate at which LVQ3 attracts two prototypes that are both right.
+    scale : None, "std", "range" or one divisor for each feature
+    init : "k-means", "sample" or (prototypes, labels)
+        The first two work within each class.
+    shuffle : bool
+    random_state : int, Generator, RandomState or None
+    n_jobs : int or None
+    verbose : bool
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features)
+    codebook_ : Codebook
+    classes_ : array
+    unit_labels_ : array of shape (n_units,)
+        Each prototype's place in `classes_`, rising.
+    history_ : array
+        For each epoch, the mean distance at which its rows found their winners.
+    """
+
+    def __init__(
+        self,
+        n_prototypes: int | ArrayLike | None = None,
+        rule: str = "olvq1",
+        *,
+        allocation: str = "equal",
+        n_epochs: int | None = None,
+        n_steps: int | None = None,
+        learning_rate: float | tuple[float, float] | None = None,
+        schedule: Any = "linear",
+        window: float = 0.3,
+        epsilon: float = 0.1,
+        scale: str | ArrayLike | None = None,
+        init: str | tuple[ArrayLike, ArrayLike] = "k-means",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_prototypes = n_prototypes
+        self.rule = rule
+        self.allocation = allocation
+        self.n_epochs = n_epochs
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.window = window
+        self.epsilon = epsilon
+        self.scale = scale
+        self.init = init
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _train(self, rows: Rows, labels: Array, weights: Array, metric: Metric) -> None:
+        rule = check_choice(self.rule, "rule", RULES)
+        window = check_number(self.window, "window", most=1)
+        epsilon = check_number(self.epsilon, "epsilon", most=1) * (rule == "lvq3")
+        live = online.LiveLayer(weights, metric, rows.low, rows.high, 1)
+        if rule == "olvq1":
+            first_rate = self._first_rate()
+            unit_rates = np.full(len(weights), first_rate)
+        else:
+            span = (0.03, 0) if self.learning_rate is None else self.learning_rate
+            rate = Decay(self.schedule, span, "learning_rate", most=1)
+        kernel = kernels(live.dtype)
+
+        def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
+            run = live.layer, self.unit_labels_, block.rows, labels[numbers]
+            if rule == "olvq1":
+                rates = block.weights, first_rate, unit_rates
+                return kernel.train_olvq1(*run, *rates, block.distances)
+            steps = online.weighted_rates(rate(progress), block.weights)
+            if rule == "lvq1":
+                return kernel.train_lvq1(*run, steps, block.distances)
+            return kernel.train_lvq3(*run, steps, window, epsilon, block.distances)
+
+        n_steps = self._count_steps(len(rows), (40 if rule == "olvq1" else 100) * len(weights))
+        self.history_ = self._present(rows, n_steps, learn, live, live.step_cost)
+        self.codebook_ = Codebook(live.weights(), scale=metric.scale)
+
+    def _first_rate(self) -> float:
+        if self.learning_rate is None:
+            return 0.3
+        name = "For OLVQ1, which has no schedule, learning_rate"
+        if (rate := check_number(self.learning_rate, name, most=1)) == 1:
+            raise ValueError(f"{name} must be below 1.")
+        return rate
