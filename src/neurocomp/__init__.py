@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
     from neurocomp.networks.counter_propagation import CounterPropagation
+    from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.glvq import GLVQ
+    from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.local_linear import LocalLinearMap
     from neurocomp.networks.lvq import LVQ
+    from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.som import SOM
     from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
     from neurocomp.registry import hookimpl, register, unregister
@@ -24,12 +27,16 @@ __all__ = [
     "GLVQ",
     "LVQ",
     "SOM",
+    "AdaptiveVQ",
     "Codebook",
+    "CompetitiveLearning",
     "CounterPropagation",
     "DivergenceError",
+    "GrowingNeuralGas",
     "Lattice",
     "LocalLinearMap",
     "ModelFileError",
+    "NeuralGas",
     "PluginError",
     "SOMClassifier",
     "SOMRegressor",
@@ -56,6 +63,9 @@ _MODULES = {
     "networks.counter_propagation": ["CounterPropagation"],
     "networks.supervised_som": ["SOMClassifier", "SOMRegressor"],
     "networks.local_linear": ["LocalLinearMap"],
+    "networks.quantization": ["CompetitiveLearning", "AdaptiveVQ"],
+    "networks.gas": ["NeuralGas"],
+    "networks.growing_gas": ["GrowingNeuralGas"],
     "registry": ["hookimpl", "register", "unregister"],
 }
 _SUBPACKAGES = ["analysis", "plot", "registry"]

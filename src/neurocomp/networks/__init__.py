@@ -6,9 +6,12 @@ from neurocomp.registry import hookimpl
 @hookimpl
 def neurocomp_networks() -> dict[str, type]:
     from neurocomp.networks.counter_propagation import CounterPropagation
+    from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.glvq import GLVQ
+    from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.local_linear import LocalLinearMap
     from neurocomp.networks.lvq import LVQ
+    from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.som import SOM
     from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
 
@@ -20,4 +23,8 @@ def neurocomp_networks() -> dict[str, type]:
         "counter-propagation": CounterPropagation,
         "glvq": GLVQ,
         "lvq": LVQ,
+        "growing-neural-gas": GrowingNeuralGas,
+        "neural-gas": NeuralGas,
+        "competitive": CompetitiveLearning,
+        "adaptive-vq": AdaptiveVQ,
     }

@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from neurocomp._ext.interface.quantization import QuantizationKernels
 from neurocomp._ext.interface.supervised import SupervisedKernels
 
 _Array = NDArray[Any]
@@ -30,7 +31,7 @@ _Layer: TypeAlias = Layer
 _Neighbourhood: TypeAlias = Neighbourhood
 _Team: TypeAlias = Team
 
-class Kernels(SupervisedKernels, Protocol):
+class Kernels(QuantizationKernels, SupervisedKernels, Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool
