@@ -15,12 +15,10 @@ cdef Duel hold_duel(
     Layer layer, const real* x, const Py_ssize_t* own, double slope, double weight, double most
 ) noexcept nogil:
     """Close to both units the slopes grow without bound, so their sum is held to `most`."""
-    cdef Sweep sweep = layer.share_of_sweep(0, 1)
     cdef Entry wrong, right = Entry(INFINITY, -1)
     cdef Py_ssize_t unit
     cdef double total, falloff, gain = 2 * weight
-    sweep.x = x
-    layer.run(&sweep)
+    measure(layer, x, False)
     for unit in range(own[0], own[1]):
         if layer.keys[unit] < right.key:
             right = Entry(layer.keys[unit], unit)
@@ -100,7 +98,7 @@ def train_grlvq(
                 wrong[f * LANES] -= rate * push * current[f] * v
                 changed[f] = current[f] - relevance_rate * (pull * u * u - push * v * v)
             for f from 0 <= f < d by LANES:
-                # Clipping at TINY as well as 0 keeps denormals out.
+                # Clip at 0, and keep denormals out.
                 lowest = vr_load(changed + f)
                 vr_store(changed + f, vr_if_less(lowest, vr_all(TINY), vr_all(0), lowest))
                 sums = vr_add(sums, vr_load(changed + f))
@@ -147,6 +145,7 @@ def train_gmlvq(
     cdef int32_t* columns = <int32_t*>arena.take(max(room, d) + LANES, sizeof(int32_t))
     cdef real* image
     cdef real rate, pull, push
+    cdef double most
     cdef Duel c = Duel(0, 0, 0, 0, 0)
     memcpy(points, &units[0, 0], m * d * sizeof(real))
     with nogil:
@@ -157,12 +156,11 @@ def train_gmlvq(
             for i from 0 <= i < m by LANES:
                 transpose(images + i * rank, min(LANES, m - i), rank, layer.lane(i), LANES)
             memset(gradients, 0, m * rank * sizeof(real))
+            rate, most = <real>rates[first], 0.5 * d / rates[first]
             for step in range(first, first + n):
                 i = m + step - first
                 image = images + i * rank
-                c = hold_duel(
-                    layer, image, &starts[labels[step]], slope, weights[step], 0.5 * d / rates[step]
-                )
+                c = hold_duel(layer, image, &starts[labels[step]], slope, weights[step], most)
                 if c.wrong < 0:
                     break
                 distances[step] = c.distance
@@ -179,7 +177,6 @@ def train_gmlvq(
             transpose(&omega[0, 0], d, rank, turned, d)
             descend(turned, change, <real>omega_rates[first], d, rank, &omega[0, 0])
             product(gradients, turned, change, m, rank, d, columns)
-            rate = <real>rates[first]
             for i in range(m * d):
                 points[i] -= rate * change[i]
     memcpy(&units[0, 0], points, m * d * sizeof(real))

@@ -54,7 +54,9 @@ def fit_planes(
     fits = (_solve(moments, d, lattice, each, rows.n_jobs) for each in _sigmas(lattice, sigma))
     best = min(fits, key=lambda planes: (planes.risk, -planes.sigma))
     slopes = best.coefficients[:, 1:].transpose(0, 2, 1)
-    values = best.coefficients[:, 0] + np.einsum("mkd,md->mk", slopes, (centres - mean[:d]) / x_scale)
+    values = best.coefficients[:, 0] + np.einsum(
+        "mkd,md->mk", slopes, (centres - mean[:d]) / x_scale
+    )
     return mean[d:] + values * y_scale, slopes * y_scale[:, None] / x_scale, best.sigma
 
 

@@ -106,7 +106,9 @@ class CounterPropagation(PrototypeRegressor):
             # An outstar that learns at the rate 1 / wins ends at its cell's mean.
             outputs = means_of(sums_by_unit(targets, cells, len(alive)))
             self.unit_outputs_ = outputs.reshape(-1, *answers.shape[1:])
-            self.codebook_ = Codebook(book.weights[alive, :d].astype(rows.dtype), scale=metric.scale)
+            self.codebook_ = Codebook(
+                book.weights[alive, :d].astype(rows.dtype), scale=metric.scale
+            )
             self.target_codebook_: Codebook | None = None
             self.unit_inputs_: Array | None = None
             if self.full and scale is not None:
@@ -126,15 +128,17 @@ class CounterPropagation(PrototypeRegressor):
         return self.unit_inputs_.take(book.winners(table, n_jobs=self.n_jobs), axis=0)
 
     def _compete(self, table: Array, weights: Array | None, scale: Array | None) -> Codebook:
-        layer = CompetitiveLearning(**self._parameters_for(CompetitiveLearning) | {"scale": scale})
+        layer = CompetitiveLearning(**self._parameters_for(CompetitiveLearning)).set_params(
+            scale=scale
+        )
         if self.n_units is None:
             automatic = min(len(table), round(5 * math.sqrt(len(table))))
-            layer.n_units = len(self.init) if np.ndim(self.init) else automatic
+            layer.n_units = np.shape(self.init)[0] if np.ndim(self.init) else automatic
         self.history_ = layer.fit(table, sample_weight=weights).history_
         return layer.codebook_
 
     def _check_state(self) -> None:
         super()._check_state()
         book, inputs = self.target_codebook_, self.unit_inputs_
-        if book is not None and not np.shape(inputs) == (book.n_units, self.n_features_in_):
+        if book is not None and getattr(inputs, "shape", 0) != (book.n_units, self.n_features_in_):
             raise ValueError("its arrays do not fit together")

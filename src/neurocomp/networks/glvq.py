@@ -29,9 +29,6 @@ from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.networks.supervised import total_spread
 from neurocomp.registry.checked import Decay
 
-import os
-def T(name, default): return float(os.environ.get(name, default))
-
 LEAST_RELEVANCE = 1e-30  # a codebook's scale must be finite
 MOST_RELEVANCES = 1 << 24
 
@@ -48,14 +45,15 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
     relevance : None, "diagonal" or "matrix"
         The metric to learn: none, a weight for each feature (GRLVQ), or a projection (GMLVQ).
     n_components : int or None
-        The rank of the projection; None is full. Only for relevance="matrix".
+        How many columns `transform` gives, and the rank of a matrix. None is `n_features`.
     allocation : "equal" or "proportional"
         How a total is shared among the classes. None gets more prototypes than it has rows.
     slope : float
         f is a sigmoid of this slope; the steeper, the more the rows near a border count.
         With 0, f is the identity.
     n_epochs, n_steps : int or None
-        Passes over the rows, or single presentations.
+        Passes over the rows, or single presentations. The default is the most of 10 epochs,
+        100 steps a prototype and 20,000 steps.
     learning_rate, relevance_rate : (start, end), a constant, or None
         For the prototypes and for the metric. The first is in squared units of the scaled data,
         and None takes it from the data.
@@ -79,6 +77,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         Each prototype's place in `classes_`, rising.
     relevances_ : array of shape (n_features,)
         Each scaled feature's share of the metric. They add up to 1.
+    n_components_ : int
     mean_ : array of shape (n_features,)
     components_ : array of shape (n_components, n_features), or None without a matrix
         `transform(X)` is `(X - mean_) @ components_.T`.
@@ -133,12 +132,13 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         if self.components_ is not None:
             return self._project(table)
         order, scale = np.argsort(-self.relevances_, kind="stable"), self.codebook_.scale
-        return ((table - self.mean_) / (1 if scale is None else scale))[:, order]
+        return ((table - self.mean_) / (1 if scale is None else scale))[
+            :, order[: self.n_components_]
+        ]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         self._check_input_features(input_features)
-        count = len(self.mean_ if self.components_ is None else self.components_)
-        return np.array([f"glvq{i}" for i in range(count)], object)
+        return np.array([f"glvq{i}" for i in range(self.n_components_)], object)
 
     def _usable(self, X: ArrayLike) -> Array:
         table = self._table(X)
@@ -157,12 +157,17 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         table = self._usable(X)
         blocks = np.array_split(table, min(len(table), 1 + table.size // (1 << 20)))
         return np.concatenate(
-            [lookup(self.projected_, self._project(b), *arguments, n_jobs=self.n_jobs) for b in blocks]
+            [
+                lookup(self.projected_, self._project(b), *arguments, n_jobs=self.n_jobs)
+                for b in blocks
+            ]
         )
 
     def _train(self, rows: Rows, labels: Array, weights: Array, metric: Metric) -> None:
         (m, d), dtype, kernel = weights.shape, rows.dtype, kernels(rows.dtype)
-        kind, rank = self._kind(), self._rank(d)
+        count = d if self.n_components is None else self.n_components
+        kind, self.n_components_ = self._kind(), check_count(count, "n_components", most=d)
+        rank = self.n_components_ if kind == "matrix" else d
         slope = check_number(self.slope, "slope", most=1000)
         batch_size = min(max(32, m // 2), 256) if self.batch_size is None else self.batch_size
         batch_size = check_count(batch_size, "batch_size", most=1 << 16)
@@ -176,7 +181,8 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         room = units if omega is None else np.zeros((m, rank), dtype)
         plain = Metric("euclidean", 2, None, rank)
         live = online.LiveLayer(room, plain, -np.ones(rank), np.ones(rank), 1)
-        rate, metric_rate = self._rates(rows, weights, metric, size)
+        rate = self._rate(rows, Codebook(weights, scale=metric.scale), size)
+        metric_rate = self._relevance_rate(d)
         starts = np.searchsorted(self.unit_labels_, np.arange(len(self.classes_) + 1))
 
         def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
@@ -192,15 +198,18 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
             return kernel.train_glvq(*run, block.distances)
 
         cost = live.step_cost + (0 if omega is None else omega.size * (1 + m / batch_size) / 2)
-        n_steps = self._count_steps(len(rows), max(int(T("EP", 20)) * len(rows), int(T("PM", 100)) * m, 5000))
+        n_steps = self._count_steps(len(rows), max(10 * len(rows), 100 * m, 20_000))
         self.history_ = size * self._present(rows, n_steps, learn, live, cost)
         with np.errstate(over="ignore"):
-            trained = contiguous(self.mean_ + (live.weights() if omega is None else units) / gains, dtype)
+            moved = live.weights() if omega is None else units
+            trained = contiguous(self.mean_ + moved / gains, dtype)
         if not float(np.abs(trained).max()) <= LARGEST_VALUE:
             raise online.diverged()
         self._adopt(trained, metric, relevances.astype(np.float64), omega)
 
-    def _adopt(self, weights: Array, metric: Metric, relevances: Array, omega: Array | None) -> None:
+    def _adopt(
+        self, weights: Array, metric: Metric, relevances: Array, omega: Array | None
+    ) -> None:
         scale = metric.scale
         if self.relevance == "diagonal":
             scale = 1 / metric.factors / np.sqrt(np.maximum(relevances, LEAST_RELEVANCE))
@@ -216,17 +225,11 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
     def _kind(self) -> str | None:
         if self.relevance is not None:
             check_choice(self.relevance, "relevance", ("diagonal", "matrix"))
-        for name in ("n_components", "batch_size"):
-            if getattr(self, name) is not None and self.relevance != "matrix":
-                warnings.warn(f"Only relevance='matrix' uses {name}.", UserWarning, stacklevel=4)
+        if self.batch_size is not None and self.relevance != "matrix":
+            warnings.warn("Only relevance='matrix' uses batch_size.", UserWarning, stacklevel=4)
         if self.relevance_rate is not None and self.relevance is None:
             warnings.warn("relevance=None ignores relevance_rate.", UserWarning, stacklevel=4)
         return self.relevance
-
-    def _rank(self, n_features: int) -> int:
-        if self.relevance != "matrix" or self.n_components is None:
-            return n_features
-        return check_count(self.n_components, "n_components", most=n_features)
 
     def _first_projection(self, units: Array, rank: int) -> Array:
         """Omega, transposed: the identity, or at low rank the axes along which the units differ."""
@@ -244,26 +247,33 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         kernels(np.float64).orthonormalise(axes, 0)
         return contiguous(axes.T / math.sqrt(rank), units.dtype)
 
-    def _rates(self, rows: Rows, weights: Array, metric: Metric, size: float) -> tuple[Any, Any]:
-        """Functions of progress: the rates for the normalised prototypes, and for the metric."""
-        sample, _ = rows.sample(500)
-        pairs = Codebook(weights, scale=metric.scale).nearest(sample, 2, n_jobs=1)[1] / size
-        typical = float(np.median(np.square(pairs).sum(axis=1))) or 1.0
-        span: Any = self.learning_rate
-        rate = Decay(self.schedule, (T("LR", .02) * typical, 0) if span is None else span, "learning_rate")
-        unit = 1.0 if span is None else size
-        span = self.relevance_rate
-        default = T("MR", 1e-3) if self.relevance == "matrix" else T("DR", 1e-2) / rows.n_features
-        metric_rate = Decay(self.schedule, (default, 0) if span is None else span, "relevance_rate")
-        return lambda progress: rate(progress) / unit / unit, metric_rate
+    def _rate(self, rows: Rows, start: Codebook, size: float) -> Callable[[Array], Array]:
+        """The prototypes' rate by progress, for rows that have been divided by `size`."""
+        if self.learning_rate is not None:
+            rate = Decay(self.schedule, self.learning_rate, "learning_rate")
+            return lambda progress: rate(progress) / size / size
+        # A step is inversely proportional to d+ + d-, so the rate follows their usual size.
+        pairs = start.nearest(rows.sample(500)[0], 2, n_jobs=1)[1] / size
+        usual = float(np.median(np.square(pairs).sum(axis=1))) or 1.0
+        return Decay(self.schedule, (0.015 * usual, 0), "learning_rate")
+
+    def _relevance_rate(self, n_features: int) -> Decay:
+        default = (3e-4 if self.relevance == "matrix" else 0.01 / n_features, 0)
+        span = default if self.relevance_rate is None else self.relevance_rate
+        return Decay(self.schedule, span, "relevance_rate")
 
     def _check_state(self) -> None:
         super()._check_state()
         (m, d), axes, book = self.codebook_.weights.shape, self.components_, self.projected_
+        rank = check_count(self.n_components_, "n_components_", most=d)
         fits = self.mean_.shape == self.relevances_.shape == (d,) and self.mean_.dtype == np.float64
         if axes is not None or book is not None:
-            fits &= axes is not None and book is not None and book.n_units == m
-            fits = fits and axes.shape == (book.n_features, d) and axes.dtype == np.float64
+            fits &= (
+                axes is not None
+                and book is not None
+                and (book.weights.shape, axes.shape) == ((m, rank), (rank, d))
+                and axes.dtype == np.float64
+            )
         if not fits:
             raise ValueError("its arrays do not fit together")
 

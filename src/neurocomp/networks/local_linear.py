@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 
 from neurocomp._ext import kernels
 from neurocomp.core import online
-from neurocomp.core.checks import LARGEST_VALUE, Array, as_numbers, as_table, check_count, check_number
+from neurocomp.core.checks import (
+    LARGEST_VALUE,
+    Array,
+    as_numbers,
+    as_table,
+    check_count,
+    check_number,
+)
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Shape
 from neurocomp.core.local_fits import fit_planes
@@ -206,7 +213,11 @@ init, shuffle, random_state, n_jobs, verbose
         span = (0.5, 0.05) if self.learning_rate is None else self.learning_rate
         rate = Decay(for_rates, span, "learning_rate", most=1)
         feedback_rate = Decay(for_rates, self.feedback_rate, "feedback_rate", most=1)
-        command, seen, size = np.empty(k), np.empty(rows.n_features), metric.size(rows.low, rows.high)
+        command, seen, size = (
+            np.empty(k),
+            np.empty(rows.n_features),
+            metric.size(rows.low, rows.high),
+        )
 
         def move() -> None:
             if not np.abs(command).max() <= LARGEST_VALUE:

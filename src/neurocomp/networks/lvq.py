@@ -16,7 +16,8 @@ from neurocomp.core.rows import Rows
 from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.registry.checked import Decay
 
-RULES = ("lvq1", "olvq1", "lvq2.1", "lvq3")
+# For each prototype, and at least. The last two rules drift in long runs.
+DEFAULT_STEPS = {"lvq1": (100, 10_000), "olvq1": (40, 10_000), "lvq2.1": (100, 0), "lvq3": (100, 0)}
 
 
 class LVQ(LabelledPrototypes):
@@ -33,8 +34,10 @@ class LVQ(LabelledPrototypes):
         How a total is shared among the classes. None gets more prototypes than it has rows.
     n_epochs, n_steps : int or None
         Passes over the rows, or single presentations. With 0 the prototypes stay at their start.
+        The default is 100 steps a prototype, or 40 for OLVQ1; for it and LVQ1, at least 10,000.
     learning_rate : (start, end), a constant, or None
-        For OLVQ1, one number below 1: each prototype's first and highest rate.
+        None is (0.03, 0). For OLVQ1 it is one number below 1, each prototype's first and highest
+        rate, and None is 0.03 times the prototypes a class, up to 0.3.
     schedule : str or function of (start, end, progress)
     window : float
         LVQ2.1 and LVQ3 shift a border when the ratio of the two distances is above
@@ -96,7 +99,7 @@ class LVQ(LabelledPrototypes):
         self.verbose = verbose
 
     def _train(self, rows: Rows, labels: Array, weights: Array, metric: Metric) -> None:
-        rule = check_choice(self.rule, "rule", RULES)
+        rule = check_choice(self.rule, "rule", DEFAULT_STEPS)
         window = check_number(self.window, "window", most=1)
         epsilon = check_number(self.epsilon, "epsilon", most=1) * (rule == "lvq3")
         live = online.LiveLayer(weights, metric, rows.low, rows.high, 1)
@@ -118,13 +121,15 @@ class LVQ(LabelledPrototypes):
                 return kernel.train_lvq1(*run, steps, block.distances)
             return kernel.train_lvq3(*run, steps, window, epsilon, block.distances)
 
-        n_steps = self._count_steps(len(rows), (40 if rule == "olvq1" else 100) * len(weights))
+        per_unit, fewest = DEFAULT_STEPS[rule]
+        n_steps = self._count_steps(len(rows), max(per_unit * len(weights), fewest))
         self.history_ = self._present(rows, n_steps, learn, live, live.step_cost)
         self.codebook_ = Codebook(live.weights(), scale=metric.scale)
 
     def _first_rate(self) -> float:
         if self.learning_rate is None:
-            return 0.3
+            # With few prototypes a class, many rows repel, and a high rate drives them all away.
+            return min(0.3, 0.03 * len(self.unit_labels_) / len(self.classes_))
         name = "For OLVQ1, which has no schedule, learning_rate"
         if (rate := check_number(self.learning_rate, name, most=1)) == 1:
             raise ValueError(f"{name} must be below 1.")

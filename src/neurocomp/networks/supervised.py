@@ -87,7 +87,7 @@ class SupervisedNetwork(PrototypeNetwork):
 
         def show(block: online.Block) -> bool:
             numbers = block.rows[:, 0].astype(np.intp)
-            progress = (block.first_step + np.arange(len(numbers))) / max(1, n_steps - 1)
+            progress = block.steps / max(1, n_steps - 1)
             block = block._replace(rows=contiguous(rows.take(numbers), live.dtype))
             return learn(block, numbers, progress)
 
@@ -201,7 +201,9 @@ def total_spread(rows: Rows, factors: Array) -> float:
     return math.hypot(*rows.moments[1] * factors) or 1.0
 
 
-def join(rows: Rows, metric: Metric, targets: Rows, divisors: Array, weight: float) -> tuple[Array, Array]:
+def join(
+    rows: Rows, metric: Metric, targets: Rows, divisors: Array, weight: float
+) -> tuple[Array, Array]:
     """Features and targets side by side, and a scale for both.
 
     After `divisors`, the targets are scaled to `weight` times the features' total variance.

@@ -40,8 +40,9 @@ class OnAMap(SupervisedNetwork):
         """The units as a SOM, for its lookups, measures and pictures; not for more training."""
         check_is_fitted(self)
         som = SOM(**self._parameters_for(SOM))
-        shared = ("codebook_", "lattice_", "history_", "n_features_in_", "feature_names_in_")
-        vars(som).update({name: getattr(self, name) for name in shared if hasattr(self, name)})
+        for name in ("codebook_", "lattice_", "history_", "n_features_in_", "feature_names_in_"):
+            if hasattr(self, name):
+                setattr(som, name, getattr(self, name))
         return som
 
     def umatrix(self) -> Array:
@@ -113,7 +114,7 @@ class SupervisedSOM(OnAMap):
         missing = is_missing(answers)
         if self.unlabelled is not None:
             missing[~missing] = answers[~missing] == self.unlabelled
-        known = ~missing.reshape(len(answers), -1).all(axis=1)
+        known = np.asarray(~missing.reshape(len(answers), -1).all(axis=1))
         if not known.any():
             raise ValueError("y contains NaN or the mark of an unlabelled row in every row.")
         return known
@@ -251,7 +252,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
 
 
 def fill_from_neighbours(lattice: Lattice, sums: Array) -> Array:
-    """Give each unit of no weight the mean of its neighbours' rows, spreading outward ring by ring."""
+    """Give each unit of no weight its neighbours' mean, spreading outward a ring at a time."""
     starts, units = lattice.adjacency
     neighbours = csr_array((np.ones(len(units)), units, starts), (len(sums), len(sums)))
     sums = sums.copy()
