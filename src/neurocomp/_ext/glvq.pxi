@@ -154,7 +154,7 @@ def train_gmlvq(
             memcpy(points + m * d, &rows[first, 0], n * d * sizeof(real))
             product(points, &omega[0, 0], images, m + n, d, rank, columns)
             for i from 0 <= i < m by LANES:
-                transpose(images + i * rank, min(LANES, m - i), rank, layer.lane(i), LANES)
+                turn_over(images + i * rank, min(LANES, m - i), rank, layer.lane(i), LANES)
             memset(gradients, 0, m * rank * sizeof(real))
             rate, most = <real>rates[first], 0.5 * d / rates[first]
             for step in range(first, first + n):
@@ -172,9 +172,9 @@ def train_gmlvq(
                     gradients[c.wrong * rank + f] += push
             if c.wrong < 0:
                 break
-            transpose(gradients, m + n, rank, turned, m + n)
+            turn_over(gradients, m + n, rank, turned, m + n)
             product(turned, points, change, rank, m + n, d, columns)
-            transpose(&omega[0, 0], d, rank, turned, d)
+            turn_over(&omega[0, 0], d, rank, turned, d)
             descend(turned, change, <real>omega_rates[first], d, rank, &omega[0, 0])
             product(gradients, turned, change, m, rank, d, columns)
             for i in range(m * d):
@@ -183,7 +183,7 @@ def train_gmlvq(
     return c.wrong >= 0
 
 
-cdef void transpose(
+cdef void turn_over(
     const real* a, Py_ssize_t height, Py_ssize_t width, real* out, Py_ssize_t stride
 ) noexcept nogil:
     cdef Py_ssize_t first, i, j
@@ -209,4 +209,4 @@ cdef void descend(
         for i in range(size):
             # A direction that has died out would otherwise shrink on into the denormals.
             gradient[i] = gradient[i] * shrink if fabs(gradient[i]) > EPSILON * EPSILON else 0
-        transpose(gradient, rank, d, omega, rank)
+        turn_over(gradient, rank, d, omega, rank)

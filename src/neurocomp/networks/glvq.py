@@ -25,6 +25,7 @@ from neurocomp.core.codebook import Codebook
 from neurocomp.core.linear import multiply
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.search import FLOAT64
 from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.networks.supervised import total_spread
 from neurocomp.registry.checked import Decay
@@ -53,7 +54,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         With 0, f is the identity.
     n_epochs, n_steps : int or None
         Passes over the rows, or single presentations. The default is the most of 10 epochs,
-        100 steps a prototype and 20,000 steps.
+        100 steps a prototype and 10,000 steps.
     learning_rate, relevance_rate : (start, end), a constant, or None
         For the prototypes and for the metric. The first is in squared units of the scaled data,
         and None takes it from the data.
@@ -186,7 +187,8 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         starts = np.searchsorted(self.unit_labels_, np.arange(len(self.classes_) + 1))
 
         def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
-            points = np.subtract(block.rows, self.mean_, dtype=np.float64)
+            points = contiguous(block.rows, FLOAT64)  # the block is a copy already
+            points -= self.mean_
             points = contiguous(np.multiply(points, gains, out=points), dtype)
             shares = np.ones(len(points)) if block.weights is None else block.weights
             run = live.layer, starts, points, labels[numbers], shares, rate(progress), slope
@@ -198,7 +200,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
             return kernel.train_glvq(*run, block.distances)
 
         cost = live.step_cost + (0 if omega is None else omega.size * (1 + m / batch_size) / 2)
-        n_steps = self._count_steps(len(rows), max(10 * len(rows), 100 * m, 20_000))
+        n_steps = self._count_steps(len(rows), max(10 * len(rows), 100 * m, 10_000))
         self.history_ = size * self._present(rows, n_steps, learn, live, cost)
         with np.errstate(over="ignore"):
             moved = live.weights() if omega is None else units

@@ -62,11 +62,11 @@ class LabelledPrototypes(PrototypeClassifier):
         scores = (1 - ratios) / (1 + ratios) * np.where(distances <= rivals, 1, -1)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    def _class_distances(self, book: Codebook, table: Array, n_jobs: int | None) -> Array:
+    def _class_distances(self, book: Codebook, table: Array, **options: Any) -> Array:
         distances = np.full((len(table), len(self.classes_)), np.inf)
         for label in np.unique(self.unit_labels_):
             own = Codebook(book.weights[self.unit_labels_ == label], scale=book.scale)
-            distances[:, label] = own.nearest(table, n_jobs=n_jobs)[1][:, 0]
+            distances[:, label] = own.nearest(table, **options)[1][:, 0]
         return distances
 
     def _drawn_start(self, rows: Rows, labels: Array, metric: Metric) -> tuple[Array, Array]:

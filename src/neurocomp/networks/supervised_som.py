@@ -27,7 +27,13 @@ from neurocomp.networks.supervised import (
     whole_table,
 )
 
-UNTRAINED = {"algorithm": "batch", "n_epochs": 0, "n_steps": None, "verbose": False}
+UNTRAINED = {
+    "algorithm": "batch",
+    "n_epochs": 0,
+    "n_steps": None,
+    "learning_rate": None,
+    "verbose": False,
+}
 
 
 class OnAMap(SupervisedNetwork):
