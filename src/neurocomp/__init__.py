@@ -1,5 +1,6 @@
 """Fast, exact self-organizing and competitive neural networks."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.glvq import GLVQ
     from neurocomp.networks.growing_gas import GrowingNeuralGas
+    from neurocomp.networks.live import LiveMap
     from neurocomp.networks.local_linear import LocalLinearMap
     from neurocomp.networks.lvq import LVQ
     from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
@@ -34,12 +36,14 @@ __all__ = [
     "DivergenceError",
     "GrowingNeuralGas",
     "Lattice",
+    "LiveMap",
     "LocalLinearMap",
     "ModelFileError",
     "NeuralGas",
     "PluginError",
     "SOMClassifier",
     "SOMRegressor",
+    "get_include",
     "hookimpl",
     "instruction_set",
     "load",
@@ -57,6 +61,7 @@ _MODULES = {
     "errors": ["DivergenceError", "ModelFileError", "PluginError"],
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
+    "networks.live": ["LiveMap"],
     "networks.som": ["SOM"],
     "networks.lvq": ["LVQ"],
     "networks.glvq": ["GLVQ"],
@@ -68,7 +73,7 @@ _MODULES = {
     "networks.growing_gas": ["GrowingNeuralGas"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["analysis", "plot", "registry"]
+_SUBPACKAGES = ["testing", "io", "analysis", "plot", "registry"]
 
 if not TYPE_CHECKING:
 
@@ -80,6 +85,11 @@ if not TYPE_CHECKING:
                 globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def get_include() -> str:
+    """The folder that holds neurocomp.h."""
+    return os.path.join(os.path.dirname(__file__), "include")
 
 
 def __dir__() -> list[str]:

@@ -120,7 +120,7 @@ cdef void product(
         for r in range(ROWS):
             rows[r] = a + min(first + r, height - 1) * inner
         count = list_columns(rows, 0, inner, columns)
-        combine(rows, columns, count, b, width, out + first * width, height - first)
+        combine(rows, columns, count, b, width, out + first * width, height - first, 0, width)
 
 
 def train_gmlvq(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -11,20 +13,27 @@ from numpy.typing import ArrayLike
 from neurocomp.core.checks import (
     LARGEST_VALUE,
     Array,
-    as_numbers,
+    Table,
+    as_any_table,
+    as_row,
     as_table,
     check_count,
+    check_out,
     check_size,
     float_type,
     frozen,
     refuse_values,
 )
 from neurocomp.core.metric import Metric
+from neurocomp.core.rows import contiguous
 from neurocomp.core.search import Search
 
 
 class Codebook:
     """Prototypes with a metric. Lookups are exact, and safe from many threads at once.
+
+    Rows may be a SciPy sparse matrix. In dense rows NaN is a missing value, which is left out of
+    the distance; a row of nothing else gets unit -1. `allow_nan=False` makes NaN an error.
 
     Parameters
     ----------
@@ -36,6 +45,8 @@ class Codebook:
         The Minkowski power, at least 1.
     scale : array of shape (n_features,), optional
         Rows and prototypes are divided by this before they are compared.
+    labels : array of shape (n_units,), optional
+        What each unit stands for, such as its class.
     """
 
     def __init__(
@@ -45,13 +56,18 @@ class Codebook:
         *,
         p: float = 2,
         scale: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
     ) -> None:
         table = as_table(weights, "weights")
         check_size(*table.shape)
-        table = frozen(np.array(table, float_type(table.dtype), order="C"))
+        copy = contiguous(table, float_type(table.dtype), None)
+        table = frozen(copy.copy() if copy is table else copy)
         if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
             refuse_values(table, "weights")
         self._search = Search(table, Metric(metric, p, scale, table.shape[1]))
+        self._labels = None if labels is None else frozen(np.array(labels))
+        if self._labels is not None and self._labels.shape != (len(table),):
+            raise ValueError(f"labels must have shape ({len(table)},), not {self._labels.shape}.")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Codebook:
@@ -78,6 +94,10 @@ class Codebook:
         return self._search.metric.scale
 
     @property
+    def labels(self) -> Array | None:
+        return self._labels
+
+    @property
     def n_units(self) -> int:
         return self.weights.shape[0]
 
@@ -86,22 +106,56 @@ class Codebook:
         return self.weights.shape[1]
 
     def winner(self, x: ArrayLike) -> int:
-        """The unit nearest to one row."""
-        row = as_numbers(x, "x")
-        if row.ndim != 1:
-            raise ValueError(f"x must be one row, not shape {row.shape}; `winners` takes a table.")
-        return int(self.winners(row[None])[0])
+        """The unit nearest to one row. Quickest for a contiguous float32 or float64 array."""
+        if (unit := self._winner(x)) >= 0:
+            return unit
+        row = as_row(x, self.n_features)
+        return unit if (unit := self._winner(row)) >= 0 else int(self.winners(row[None])[0])
 
-    def winners(self, X: ArrayLike, *, n_jobs: int | None = None) -> Array:
+    @cached_property
+    def _winner(self) -> Callable[[Any], int]:
+        return self._search.port.winner
+
+    def winners(
+        self,
+        X: ArrayLike,
+        *,
+        out: Array | None = None,
+        n_jobs: int | None = None,
+        allow_nan: bool = True,
+    ) -> Array:
         """The unit nearest to each row. Ties go to the lowest index."""
-        return self._search.winners(self._table(X), n_jobs)
+        table = self._table(X)
+        if out is None:
+            return self._search.winners(table, n_jobs, allow_nan)
+        units = check_out(out, (len(table),), np.intp)
+        self._search.fill(table, units[:, None], None, n_jobs, allow_nan)
+        return out
 
     def nearest(
-        self, X: ArrayLike, k: int = 1, *, n_jobs: int | None = None
+        self,
+        X: ArrayLike,
+        k: int = 1,
+        *,
+        out: tuple[Array, Array] | None = None,
+        n_jobs: int | None = None,
+        allow_nan: bool = True,
     ) -> tuple[Array, Array]:
         """Each row's `k` nearest units and their distances, both (n_rows, k), nearest first."""
-        k = check_count(k, "k", most=self.n_units)
-        return self._search.nearest(self._table(X), k, n_jobs)
+        table, k = self._table(X), check_count(k, "k", most=self.n_units)
+        if out is None:
+            return self._search.nearest(table, k, n_jobs, allow_nan)
+        units, distances = out
+        check_out(units, (len(table), k), np.intp)
+        check_out(distances, (len(table), k), np.float64)
+        if np.may_share_memory(units, distances):
+            raise ValueError("The two arrays in out overlap.")
+        self._search.fill(table, units, distances, n_jobs, allow_nan)
+        return units, distances
+
+    def capsule(self) -> Any:
+        """The handle for neurocomp.h."""
+        return self._search.port.capsule()
 
     def between(self, pairs: ArrayLike) -> Array:
         """The distance between the two units of each pair, given in shape (n_pairs, 2)."""
@@ -112,8 +166,8 @@ class Codebook:
             raise ValueError(f"pairs must be units from 0 to {self.n_units - 1}.")
         return self._search.metric.between(self.weights, np.ascontiguousarray(ends, np.intp))
 
-    def _table(self, X: ArrayLike) -> Array:
-        table = as_table(X)
+    def _table(self, X: ArrayLike) -> Table:
+        table = as_any_table(X)
         if table.shape[1] != self._search.weights.shape[1]:
             raise ValueError(
                 f"X has {table.shape[1]} features, but the codebook has {self.n_features}."
@@ -121,7 +175,7 @@ class Codebook:
         return table
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"weights": self.weights, "metric": self.metric, "p": self.p, "scale": self.scale}
+        return {name: getattr(self, name) for name in ("weights", "metric", "p", "scale", "labels")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Codebook.__init__(self, **state)

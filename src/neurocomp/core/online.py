@@ -11,7 +11,7 @@ import numpy as np
 from neurocomp._ext import kernels
 from neurocomp.core.checks import LARGEST_VALUE, Array
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.rows import Rows, SparseRows, contiguous
 from neurocomp.core.threads import LONGEST_TASK, SHORTEST_TASK, run_together, team_size
 from neurocomp.errors import DivergenceError
 
@@ -26,7 +26,7 @@ class Block(NamedTuple):
     """Consecutive steps of a run."""
 
     first_step: int
-    rows: Array
+    rows: Any  # sparse only if the rule asked for that
     weights: Array | None
     distances: Array  # for the rule to fill in: from each row to its winner
 
@@ -43,6 +43,7 @@ def present(
     dtype: np.dtype[Any],
     step_cost: float,
     report: Callable[[int], None],
+    sparse: bool = False,
 ) -> Array:
     """Show `learn` the rows epoch after epoch, shuffled unless `seed` is None.
 
@@ -58,15 +59,19 @@ def present(
     for start in range(0, n_steps, size):
         stop = min(start + size, n_steps)
         numbers = np.arange(start, stop) % n_rows if seed is None else order[start:stop]
-        chosen, weights = contiguous(rows.take(numbers), dtype), rows.weights_of(numbers)
+        chosen, weights = rows.pick(numbers), rows.weights_of(numbers)
+        chosen = chosen if sparse else contiguous(chosen, dtype)
         block = Block(steps.start + start, chosen, weights, np.empty(stop - start))
         if not learn(block):
             raise diverged()
         epochs = np.arange(start // n_rows, (stop - 1) // n_rows + 1)
         edges = np.maximum(epochs * n_rows - start, 0)
-        weights = np.ones(stop - start) if weights is None else weights
-        errors[epochs] += np.add.reduceat(block.distances * weights, edges)
-        masses[epochs] += np.add.reduceat(weights, edges)
+        if weights is None:
+            errors[epochs] += np.add.reduceat(block.distances, edges)
+            masses[epochs] += np.diff(edges, append=stop - start)
+        else:
+            errors[epochs] += np.add.reduceat(block.distances * weights, edges)
+            masses[epochs] += np.add.reduceat(weights, edges)
         report(stop - start)
     return errors / masses
 
@@ -88,6 +93,8 @@ class LiveLayer:
     A rule that `compares_keys` of units other than the winner needs float64 for small angles.
     """
 
+    is_sparse = False
+
     def __init__(
         self,
         weights: Array,
@@ -99,11 +106,8 @@ class LiveLayer:
     ) -> None:
         low, high = np.minimum(low, weights.min(axis=0)), np.maximum(high, weights.max(axis=0))
         size = metric.size(low, high)
-        # float32 serves where its range holds every square, and its sums do not cancel.
-        magnitudes = np.append(metric.factors / size, 1 / size)
-        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev") and bool(
-            np.all((magnitudes > 1e-30) & (magnitudes < 1e30))
-        )
+        narrow = metric.kind in ("euclidean", "cosine", "manhattan", "chebyshev")  # no cancelling
+        narrow = narrow and metric.suits_float32(size)
         narrow &= not (compares_keys and metric.is_angular)
         self.dtype = weights.dtype if narrow else np.dtype(np.float64)
         self.layer: Layer = metric.layer(contiguous(weights, self.dtype), size)
@@ -135,3 +139,28 @@ class LiveLayer:
         if not float(np.abs(out).max()) <= LARGEST_VALUE:
             raise diverged()
         return out
+
+
+class LiveSparseLayer(LiveLayer):
+    """The same for sparse rows, under the Euclidean or the cosine metric."""
+
+    is_sparse = True
+
+    def __init__(self, weights: Array, metric: Metric, low: Array, high: Array, row_size: float):
+        self.dtype, self._like = np.dtype(np.float64), weights
+        by_feature = contiguous(weights.T, self.dtype)
+        if np.may_share_memory(by_feature, weights):
+            by_feature = by_feature.copy()
+        self.layer = metric.sparse_layer(by_feature, max(high.max(), -low.min()), 1)  # type: ignore[assignment]
+        self.step_cost = len(weights) * (10 + row_size)
+        self.n_threads, self._steps_alone, self._penalty = 1, 0, 0
+
+
+def live_layer(
+    weights: Array, metric: Metric, rows: Rows, low: Array, high: Array, compares_keys: bool
+) -> LiveLayer:
+    if isinstance(rows, SparseRows) and metric.serves_sparse_rows:
+        return LiveSparseLayer(weights, metric, low, high, rows.table.row_size)
+    live = LiveLayer(weights, metric, low, high, rows.n_jobs, compares_keys)
+    live.layer.meets_gaps = rows.has_gaps
+    return live

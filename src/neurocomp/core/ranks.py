@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp.core.batch import _aligned_zeros, add_by_unit
+from neurocomp.core.batch import DenseSums
 from neurocomp.core.checks import Array
 from neurocomp.core.online import LiveLayer, diverged
 from neurocomp.core.rows import Rows, contiguous
@@ -35,8 +35,7 @@ def sum_by_rank(
 def _sum(
     rows: Rows, search: Search, shares: Array, report: Callable[[int], None]
 ) -> tuple[Array, float]:
-    m, d = search.weights.shape
-    sums, error, mass = _aligned_zeros(m, d // 8 * 8 + 8), 0.0, 0.0
+    sums, error, mass = DenseSums(*search.weights.shape), 0.0, 0.0
     add = _add_searched if len(shares) <= MOST_SEARCHED else _add_measured
     for block, given in rows.blocks():
         weights = np.ones(len(block)) if given is None else given
@@ -45,38 +44,38 @@ def _sum(
         report(len(block))
     if np.isnan(error):
         raise diverged()
-    return np.ascontiguousarray(sums[:, : d + 1]), float(error / mass)
+    return sums.total(), float(error / mass)
 
 
 def _add_searched(
-    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: Array
+    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: DenseSums
 ) -> float:
     units, distances = search.nearest(block, len(shares), rows.n_jobs)
     for share, ranked in zip(shares, units.T.copy(), strict=True):
-        add_by_unit(block, share * weights, ranked, sums, rows.n_jobs)
+        sums.add(block, share * weights, ranked, rows.n_jobs)
     return (distances[:, 0] * weights).sum()
 
 
 def _add_measured(
-    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: Array
+    rows: Rows, search: Search, shares: Array, block: Array, weights: Array, sums: DenseSums
 ) -> float:
     """Each piece of the block has sums of its own, added in order whatever the threads."""
     live = LiveLayer(search.weights, search.metric, rows.low, rows.high, 1, compares_keys=True)
-    cost = live.step_cost + 2 * len(sums) + len(shares) * (10 + rows.n_features / 8)
+    cost = live.step_cost + 2 * len(search.weights) + len(shares) * (10 + rows.n_features / 8)
     work = min(max(len(block) * cost / 16, 2 * SHORTEST_TASK), LONGEST_TASK)
     size, error = 1 + int(work / cost), 0.0
-    wave = size * max(thread_count(rows.n_jobs), WAVE_BYTES // sums.nbytes)
+    wave = size * max(thread_count(rows.n_jobs), WAVE_BYTES // sums.padded.nbytes)
     parts: dict[int, tuple[Array, float]] = {}
 
     def add(offset: int, start: int, stop: int) -> None:
         for first in range(offset + start, offset + stop, size):
-            piece, part = slice(first, first + size), _aligned_zeros(*sums.shape)
+            piece, part = slice(first, first + size), DenseSums(*search.weights.shape).padded
             chosen = contiguous(block[piece], live.dtype), weights[piece]
             parts[first] = part, kernels(live.dtype).add_by_rank(live.layer, *chosen, shares, part)
 
     for offset in range(0, len(block), wave):
         run_split(partial(add, offset), min(wave, len(block) - offset), cost, rows.n_jobs, size)
         for part, part_error in map(parts.pop, sorted(parts)):
-            sums += part
+            sums.padded += part
             error += part_error
     return error

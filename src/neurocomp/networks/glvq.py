@@ -22,10 +22,10 @@ from neurocomp.core.checks import (
     refuse_values,
 )
 from neurocomp.core.codebook import Codebook
+from neurocomp.core.engines import FLOAT64
 from neurocomp.core.linear import multiply
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
-from neurocomp.core.search import FLOAT64
 from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.networks.supervised import total_spread
 from neurocomp.registry.checked import Decay

@@ -8,26 +8,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from neurocomp import analysis
 from neurocomp._ext import kernels
-from neurocomp.core import online, start
+from neurocomp.core import batch, online, start
 from neurocomp.core.checks import Array, check_size
-from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape, check_shape
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
-from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule
+from neurocomp.core.sparse import is_sparse
+from neurocomp.networks.competitive import BatchRule, OnlineRule
+from neurocomp.networks.map_views import MapViews
 from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
 
 N_STAGES = 1000  # a longer online run changes its radius this many times
 TABLE_VALUES = 1 << 17  # neighbourhoods are tabulated a cacheful at a time
 
 
-class SOM(TransformerMixin, CompetitiveNetwork):
+class SOM(MapViews):
     """A self-organizing map: prototypes on a lattice, on which neighbours learn together.
 
     Parameters
@@ -72,6 +70,8 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         How many rows have been presented.
     """
 
+    _takes_gaps = _takes_sparse = True
+
     def __init__(
         self,
         shape: Shape | None = None,
@@ -111,32 +111,6 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def transform(self, X: ArrayLike) -> Array:
-        """Each row's place on the map: the (x, y) of its winner."""
-        units = self.predict(X)
-        return self.lattice_.positions.take(units, axis=0)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        self._check_input_features(input_features)
-        count = self.lattice_.positions.shape[1]
-        return np.array(list("xyz")[:count] + [f"axis{i}" for i in range(3, count)], object)
-
-    def topographic_error(self, X: ArrayLike) -> float:
-        """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
-        check_is_fitted(self)
-        k = min(2, self.lattice_.n_units)
-        nearest = self._ask(Codebook.nearest, X, k)[0]
-        return analysis.topographic_error(self.lattice_, nearest) if k == 2 else 0.0
-
-    def umatrix(self) -> Array:
-        """Each unit's mean distance to its neighbours, in the lattice's shape."""
-        check_is_fitted(self)
-        return analysis.umatrix(self.lattice_, self.codebook_)
-
-    def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
-        """How many rows, or how much weight, each unit wins, in the lattice's shape."""
-        return super().hits(X, sample_weight).reshape(self.lattice_.shape)
-
     def _check_state(self) -> None:
         super()._check_state()
         if self.lattice_.n_units != self.codebook_.n_units:
@@ -146,14 +120,18 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
         radius, shares = self._cooperation()
 
-        def cooperate(weights: Array, sums: Array, progress: float) -> Array:
+        def cooperate(weights: Array, sums: Any, progress: float) -> Any:
             h = shares(radius(np.array([progress], float)))[0]
+            if is_sparse(sums) and h.min() >= 0 and len(weights) ** 2 < 2 * weights.size:
+                return batch.Shared(self.lattice_.table.spelt_out(h), sums)
+            sums = batch.dense(sums)
             shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
             if h.min() < 0:
                 # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
-                mass = smooth(self.lattice_.table, np.abs(h), sums[:, -1:].copy(), self.n_jobs)
-                shared[:, :-1] += (mass - shared[:, -1:]) * weights
-                shared[:, -1:] = mass
+                d = weights.shape[1]
+                mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:].copy(), self.n_jobs)
+                shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
+                shared[:, d:] = mass
             return shared
 
         return cooperate
@@ -173,9 +151,11 @@ class SOM(TransformerMixin, CompetitiveNetwork):
         radii = radius(np.linspace(0, 1, n_stages))
         at_once = 1 + TABLE_VALUES // len(shares.levels)
 
-        def train(*arguments: Any) -> int:
-            rank = arguments[-1]
-            return kernels(live.dtype).train_map(live.layer, neighbourhoods[rank], *arguments)
+        def train(rows: Any, *arguments: Any) -> int:
+            kernel: Any = kernels(live.dtype).train_map
+            if live.is_sparse:
+                kernel, rows = kernels(live.dtype).train_sparse_map, rows.arrays()
+            return kernel(live.layer, neighbourhoods[arguments[-1]], rows, *arguments)
 
         def learn(block: online.Block) -> bool:
             steps = block.first_step + np.arange(len(block.rows))
@@ -242,7 +222,7 @@ def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
     """About 5 sqrt(n) units, with sides in the ratio of the two largest spreads, up to 4."""
     n_rows = len(rows)
     if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
-        n_rows = len(np.unique(rows.take(np.arange(n_rows)), axis=0))
+        n_rows = len(np.unique(rows.sample(n_rows)[0], axis=0))
     n_units = 5 * math.sqrt(n_rows)
     ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
     height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs

@@ -23,9 +23,9 @@ from neurocomp.core.checks import (
     refuse_values,
 )
 from neurocomp.core.codebook import Codebook
+from neurocomp.core.engines import FLOAT64
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, check_weights, contiguous
-from neurocomp.core.search import FLOAT64
 from neurocomp.core.threads import LONGEST_TASK
 from neurocomp.networks.competitive import STEPS_AT_ONCE
 from neurocomp.networks.prototypes import PrototypeNetwork
@@ -193,7 +193,9 @@ def read_targets(y: Any, allow_missing: bool = False) -> Array:
 
 def whole_table(rows: Rows) -> Array:
     """The rows that have weight, without a copy if that is all of them."""
-    return rows.table if len(rows.table) == len(rows) else rows.take(np.arange(len(rows)))
+    return np.asarray(
+        rows.table if len(rows.table) == len(rows) else rows.take(np.arange(len(rows)))
+    )
 
 
 def total_spread(rows: Rows, factors: Array) -> float:
@@ -215,12 +217,11 @@ def join(
 
 def sums_by_unit(values: Rows, units: Array, n_units: int) -> Array:
     """Each unit's weighted sum of its rows, followed by their weight."""
-    d, done = values.n_features, 0
-    sums = np.zeros((n_units, d // 8 * 8 + 8))
+    sums, done = batch.DenseSums(n_units, values.n_features), 0
     for block, weights in values.blocks():
-        batch.add_by_unit(block, weights, units[done : done + len(block)], sums, values.n_jobs)
+        sums.add(block, weights, units[done : done + len(block)], values.n_jobs)
         done += len(block)
-    return sums[:, : d + 1]
+    return sums.total()
 
 
 def means_of(sums: Array) -> Array:
