@@ -268,6 +268,7 @@ def test_units_labelled_after_training_are_those_of_a_plain_map():
     assert_array_equal(model.weights_, som.weights_)
     assert_array_equal(model.umatrix(), som.umatrix())
     assert_array_equal(model.som_.hits(X), som.hits(X))
+    assert len(np.unique(model.som_.cluster(3))) == 3
     shares = pd.crosstab(som.predict(X), Y, normalize="index")
     assert_allclose(model.predict_proba(X), shares.loc[som.predict(X)])
 

@@ -46,6 +46,7 @@ class OnAMap(SupervisedNetwork):
         """The units as a SOM, for its lookups, measures and pictures; not for more training."""
         check_is_fitted(self)
         som = SOM(**self._parameters_for(SOM))
+        som.unit_sums_ = None
         for name in ("codebook_", "lattice_", "history_", "n_features_in_", "feature_names_in_"):
             if hasattr(self, name):
                 setattr(som, name, getattr(self, name))
