@@ -168,6 +168,10 @@ class Codebook:
         self._search.fill(table, units, distances, n_jobs, allow_nan)
         return units, distances
 
+    def replace(self, **changes: Any) -> Codebook:
+        """A codebook like this one, but for the given arguments of the constructor."""
+        return Codebook(**self.__getstate__() | changes)
+
     def capsule(self) -> Any:
         """The handle for neurocomp.h."""
         if self._axes is not None:

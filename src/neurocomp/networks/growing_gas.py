@@ -192,3 +192,4 @@ class GrowingNeuralGas(Gas):
 
         super()._train(rows, n_steps, report)
         self.unit_clusters_ = connected_components(self.graph_, directed=False)[1].astype(np.intp)
+        self.codebook_ = self.codebook_.replace(labels=self.unit_clusters_)

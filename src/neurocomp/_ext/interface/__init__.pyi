@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from neurocomp._ext.interface.classic import ClassicKernels
 from neurocomp._ext.interface.quantization import QuantizationKernels
+from neurocomp._ext.interface.supervised import SupervisedKernels
 
 _Array = NDArray[Any]
 _Sparse: TypeAlias = tuple[_Array, _Array, _Array]
@@ -47,7 +48,7 @@ _Neighbourhood: TypeAlias = Neighbourhood
 _SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
-class Kernels(ClassicKernels, QuantizationKernels, Protocol):
+class Kernels(ClassicKernels, QuantizationKernels, SupervisedKernels, Protocol):
     def Team(self, size: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool
