@@ -18,7 +18,8 @@ def check_views(model: Any, picture: Path | None, report: Path | None) -> None:
         raise ValueError(
             f"cannot write {picture}: a picture ends in {', '.join(_PICTURE_SUFFIXES)}"
         )
-    if (picture or report) and not hasattr(model, "lattice_") and not hasattr(model, "shape"):
+    is_map = any(hasattr(model, name) for name in ("lattice_", "shape", "topology"))
+    if (picture or report) and not is_map:
         raise ValueError("this network has no lattice, which a picture and a report need")
 
 
