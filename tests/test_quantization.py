@@ -47,7 +47,7 @@ def test_adaptive_vq_fits_sorted_unscaled_data_with_two_targets():
     x = np.linspace(0, 6, 2000)
     X, Y = 1e6 + np.c_[x, 0 * x], np.c_[1e-5 * np.sin(x), 1e4 * np.cos(x)]
     net = nc.AdaptiveVQ(random_state=0).fit(X, Y)
-    assert net.score(X, Y) > 0.99 and net.outputs_.shape == (64, 2)
+    assert net.score(X, Y) > 0.99 and net.unit_outputs_.shape == (64, 2)
 
 
 def test_adaptive_vq_resumes_from_a_file(rng, tmp_path):
@@ -56,7 +56,7 @@ def test_adaptive_vq_resumes_from_a_file(rng, tmp_path):
     resumed = nc.load(tmp_path / "net.ncz").partial_fit(X, y)
     whole = nc.AdaptiveVQ(9, n_epochs=2, random_state=0).fit(X, y)
     assert_array_equal(resumed.predict(X), whole.predict(X))
-    resumed.outputs_ = resumed.outputs_[1:]
+    resumed.unit_outputs_ = resumed.unit_outputs_[1:]
     nc.save(resumed, tmp_path / "net.ncz")
     with pytest.raises(nc.ModelFileError):
         nc.load(tmp_path / "net.ncz")
@@ -66,7 +66,7 @@ def test_adaptive_vq_resumes_from_a_file(rng, tmp_path):
     ("y", "message"),
     [
         ([1, np.nan], "y contains NaN"),
-        ([1, 2, 3], "X has 2 rows"),
+        ([1, 2, 3], "y has 3 rows, but X has 2"),
         (["a", "b"], "y must hold only numbers"),
         ([[1, 2], [3, 4]], "unlike the earlier targets"),
     ],

@@ -13,23 +13,31 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.counter_propagation import CounterPropagation
     from neurocomp.networks.gas import NeuralGas
+    from neurocomp.networks.glvq import GLVQ
     from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.hamming import HammingNet
     from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
     from neurocomp.networks.live import LiveMap
+    from neurocomp.networks.local_linear import LocalLinearMap
+    from neurocomp.networks.lvq import LVQ
     from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
+    from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
     from neurocomp.registry import hookimpl, register, unregister
 
 __all__ = [
     "ART1",
     "ART2A",
+    "GLVQ",
+    "LVQ",
     "SOM",
     "AdaptiveVQ",
     "Codebook",
     "CompetitiveLearning",
+    "CounterPropagation",
     "DivergenceError",
     "FuzzyART",
     "FuzzyARTMAP",
@@ -38,10 +46,13 @@ __all__ = [
     "HebbianNeuron",
     "Lattice",
     "LiveMap",
+    "LocalLinearMap",
     "ModelFileError",
     "NeuralGas",
     "PluginError",
     "RunningMoments",
+    "SOMClassifier",
+    "SOMRegressor",
     "Sanger",
     "get_include",
     "hookimpl",
@@ -61,14 +72,19 @@ _MODULES = {
     "errors": ["DivergenceError", "ModelFileError", "PluginError"],
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
+    "networks.counter_propagation": ["CounterPropagation"],
     "networks.gas": ["NeuralGas"],
+    "networks.glvq": ["GLVQ"],
     "networks.growing_gas": ["GrowingNeuralGas"],
     "networks.hamming": ["HammingNet"],
     "networks.hebbian": ["HebbianNeuron", "RunningMoments", "Sanger"],
     "networks.live": ["LiveMap"],
+    "networks.local_linear": ["LocalLinearMap"],
+    "networks.lvq": ["LVQ"],
     "networks.quantization": ["AdaptiveVQ", "CompetitiveLearning"],
     "networks.resonance": ["ART1", "ART2A", "FuzzyART", "FuzzyARTMAP"],
     "networks.som": ["SOM"],
+    "networks.supervised_som": ["SOMClassifier", "SOMRegressor"],
     "registry": ["hookimpl", "register", "unregister"],
 }
 _SUBPACKAGES = ["apps", "analysis", "competition", "io", "plot", "registry", "testing"]

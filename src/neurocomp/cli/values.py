@@ -11,11 +11,11 @@ import typer
 T = TypeVar("T")
 
 
-def shape(text: str) -> int | tuple[int, int]:
-    found = re.fullmatch(r"(\d+)(?:\s*[xX,\N{MULTIPLICATION SIGN}]\s*(\d+))?", text.strip())
-    if not found:
+def shape(text: str) -> int | tuple[int, ...]:
+    sides = re.split(r"\s*[xX,\N{MULTIPLICATION SIGN}]\s*", text.strip())
+    if not all(side.isdecimal() for side in sides):
         raise typer.BadParameter(f"{text!r} is not like 20x30, or like 50 for a line or ring")
-    return (int(found[1]), int(found[2])) if found[2] else int(found[1])
+    return tuple(map(int, sides)) if len(sides) > 1 else int(sides[0])
 
 
 def span(text: str) -> float | tuple[float, float]:

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp._ext import kernels
@@ -16,20 +15,18 @@ from neurocomp.core import online, start
 from neurocomp.core.checks import (
     LARGEST_VALUE,
     Array,
-    as_numbers,
     as_table,
     check_choice,
     check_count,
     check_number,
     check_size,
-    refuse_values,
 )
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.networks.base import Report, is_learnt
 from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule, normalized
-from neurocomp.networks.prototypes import PrototypeNetwork
+from neurocomp.networks.supervised import PrototypeRegressor
 from neurocomp.registry.checked import Decay
 
 CURES = ("none", "conscience", "frequency", "shut-off")
@@ -252,7 +249,7 @@ class CompetitiveLearning(Quantizer):
         return min(across, LARGEST_VALUE) ** (2 if metric.kind == "euclidean" else 1)
 
 
-class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
+class AdaptiveVQ(PrototypeRegressor):
     """Kosko's adaptive vector quantization: a regressor that quantizes the joint rows (x | y).
 
     A prediction competes on the x part alone, and is the winner's y part.
@@ -271,7 +268,7 @@ class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
     ----------
     weights_ : array of shape (n_units, n_features)
         The x parts.
-    outputs_ : array of shape (n_units,) or (n_units, n_targets)
+    unit_outputs_ : array of shape (n_units,) or (n_units, n_targets)
         The y parts.
     codebook_ : Codebook
         Of the x parts.
@@ -316,23 +313,12 @@ class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
         """Go on training with one pass over these rows. The first call fixes the scaling."""
         return self._learn("partial_fit", X, y, sample_weight)
 
-    def predict(self, X: ArrayLike) -> Array:
-        """The y part of each row's winner."""
-        units = self._ask(Codebook.winners, X)
-        return self.outputs_.take(units, axis=0)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
     def _learn(self, method: str, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> Self:
         afresh = method == "fit" or not hasattr(self, "joint_")
         with self._all_or_nothing(afresh):
-            self._rows(X, None, reset=afresh)  # which names any unusable column
-            table = as_table(X)
-            targets = _check_targets(y, len(table))
-            shape = targets.shape[1:] if afresh else self.outputs_.shape[1:]
+            n_rows = len(self._rows(X, None, reset=afresh))  # which names any unusable column
+            table, targets = as_table(X), self._answers(y, n_rows)
+            shape = targets.shape[1:] if afresh else self.unit_outputs_.shape[1:]
             if targets[0].size != np.prod(shape):
                 raise ValueError(f"y has {targets[0].size} columns, unlike the earlier targets.")
             joint = self._joint_network()
@@ -342,7 +328,7 @@ class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
             self.codebook_ = Codebook(
                 joint.weights_[:, :d], scale=None if scale is None else scale[:d]
             )
-            self.outputs_: Array = joint.weights_[:, d:].reshape(-1, *shape).copy()
+            self.unit_outputs_ = joint.weights_[:, d:].reshape(-1, *shape).copy()
         return self
 
     def _joint_network(self) -> CompetitiveLearning:
@@ -355,16 +341,5 @@ class AdaptiveVQ(RegressorMixin, PrototypeNetwork):
         super()._check_state()
         joint = self._joint_network()
         joint._check_state()
-        if joint.weights_.shape != np.column_stack([self.weights_, self.outputs_]).shape:
+        if joint.weights_.shape != np.column_stack([self.weights_, self.unit_outputs_]).shape:
             raise ValueError("its arrays do not fit together")
-
-
-def _check_targets(y: Any, n_rows: int) -> Array:
-    if y is None:
-        raise ValueError("AdaptiveVQ requires y to be passed, but the target y is None.")
-    targets = as_numbers(y, "y")
-    if targets.ndim not in (1, 2) or len(targets) != n_rows or not targets.size:
-        raise ValueError(f"y has shape {targets.shape}, but X has {n_rows} rows.")
-    if not max(float(targets.max()), -float(targets.min())) <= LARGEST_VALUE:
-        refuse_values(targets.reshape(n_rows, -1), "y")
-    return targets
