@@ -206,3 +206,19 @@ def test_bad_input_is_named(iris):
     ]:
         with pytest.raises(ValueError, match=message):
             report(som, rows, **options)
+
+
+def test_a_document_map_shows_keywords_and_is_searched(show):
+    stories = ["ship harbour crew", "ship mast", "comet orbit", "comet constructor Café"] * 3
+    names = [f"<b>{number}</b>" for number in range(len(stories))]
+    atlas = nc.apps.DocumentMap((3, 4), n_regions=2, random_state=0).fit(stories)
+    page = show(atlas.report(names=names))
+    assert {"ship", "comet"} <= set(texts(page, "#clusters .trait"))
+    page.fill("#query", "CAFÉ comet")
+    assert texts(page, "#found") == ["Found in 6 documents."]
+    assert set(texts(page, "#matches button")[:3]) == set(names[3::4])
+    page.locator("#matches button").last.click()
+    assert texts(page, "#unit-name") == [f"Unit {atlas.units_[2]}"]
+    assert texts(page, "#keywords span") == atlas.unit_keywords_[atlas.units_[2]]
+    page.fill("#query", "zebra __proto__")
+    assert texts(page, "#found") == ["Found in 0 documents."]

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
+from neurocomp.analysis import hits
 from neurocomp.analysis.keywords import keywords
 from neurocomp.core.checks import LARGEST_VALUE, Array, as_table, check_count, refuse_values
 from neurocomp.core.lattice import Shape
@@ -20,10 +21,11 @@ from neurocomp.networks.som import SOM
 FEW_DOCUMENTS = 50  # among fewer, no word is too rare or too common to keep
 MOST_WORDS = 50_000
 N_KEYWORDS = 6
+UNRELATED = 1e-4  # a likeness that is 0 but for rounding
 
 
 class Matches(NamedTuple):
-    """Documents' numbers, the best first, with their units and their cosines with the query."""
+    """Documents' numbers, the best first, with their units and their likeness, up to 1."""
 
     documents: Array
     units: Array
@@ -87,7 +89,7 @@ class DocumentMap(BaseEstimator):
             raise ValueError("Give texts, embeddings or both.")
         rng = np.random.default_rng(self.random_state)
         texts = None if texts is None else _check_texts(texts)
-        weigher, weights = (None, None) if texts is None else self._weigh(texts)
+        weigher, weights = self._weigh(texts)
         word_vectors = None
         if embeddings is None:
             rank = min(check_count(self.n_components, "n_components"), *weights.shape)
@@ -117,15 +119,12 @@ class DocumentMap(BaseEstimator):
     def transform(self, texts: Iterable[str]) -> Array:
         """Each text's vector, or NaN if it has no known word.
 
-        On a map of embeddings it is the mean of the documents', weighted by the words shared.
+        On a map of embeddings it is a mean of the documents that share its words.
         """
-        check_is_fitted(self)
-        if self.weigher_ is None:
-            raise ValueError("This map was made without texts, so it knows no words.")
-        weights = self.weigher_.transform(_check_texts(texts))
-        if self.word_vectors_ is not None:
-            return _directions(weights @ self.word_vectors_)
-        return _directions(weights @ self.word_weights_.T @ np.nan_to_num(self.vectors_))
+        weights = self._weights_of(texts)
+        if self.word_vectors_ is None:
+            return self._mean_document(weights @ self.word_weights_.T)
+        return _directions(weights @ self.word_vectors_)
 
     def predict(self, texts: Iterable[str]) -> Array:
         """Each text's unit, or -1 if it has no known word."""
@@ -133,19 +132,22 @@ class DocumentMap(BaseEstimator):
         return self.som_.predict(vectors)
 
     def search(self, query: str | ArrayLike, k: int = 10) -> Matches:
-        """The `k` documents most like a text or an embedding, among those of its best units."""
+        """Up to `k` documents most like a text or an embedding, among those of its best units."""
         check_is_fitted(self)
-        k, n_units = check_count(k, "k"), self.som_.lattice_.n_units
-        vector = self.transform([query]) if isinstance(query, str) else _directions([query])
-        near = np.empty(0, np.intp)
-        if not np.isnan(vector).any():
-            ranked = self.som_.codebook_.nearest(vector, n_units)[0][0]
-            held = np.bincount(self.units_ + 1, minlength=n_units + 1)[1:][ranked].cumsum()
-            enough = np.searchsorted(held, 20 * k) + 1
-            near = np.flatnonzero(np.isin(self.units_, ranked[:enough]))
-        cosines = self.vectors_[near] @ vector[0]
-        best = np.argsort(-cosines, kind="stable")[:k]
-        return Matches(near[best], self.units_[near[best]], cosines[best])
+        k = check_count(k, "k")
+        if isinstance(query, str):
+            # The SVD all but drops a rare word, so a query goes by the documents that have it.
+            shared = self._weights_of([query]) @ self.word_weights_.T
+            vector, overlaps = self._mean_document(shared), shared.toarray()[0]
+            wordiest = np.argsort(-overlaps, kind="stable")[: min(k, shared.nnz)]
+            near = np.union1d(self._near(vector, 20 * k), wordiest[self.units_[wordiest] >= 0])
+            scores = (self.vectors_[near] @ vector[0] + overlaps[near]) / 2
+        else:
+            near = self._near(vector := _directions([query]), 20 * k)
+            scores = self.vectors_[near] @ vector[0]
+        best = np.argsort(-scores, kind="stable")[:k]
+        best = best[scores[best] > UNRELATED]
+        return Matches(near[best], self.units_[near[best]], scores[best])
 
     def report(
         self,
@@ -168,7 +170,9 @@ class DocumentMap(BaseEstimator):
             words=None if self.weigher_ is None else (self._words(), self.word_weights_),
         )
 
-    def _weigh(self, texts: list[str]) -> tuple[Any, Any]:
+    def _weigh(self, texts: list[str] | None) -> tuple[Any, Any]:
+        if texts is None:
+            return None, None
         limits = {"min_df": 2, "max_df": 0.5} if len(texts) >= FEW_DOCUMENTS else {}
         for bounds in (limits, {}):  # the limits leave nothing of texts that are all alike
             weigher = TfidfVectorizer(
@@ -184,6 +188,24 @@ class DocumentMap(BaseEstimator):
                 if isinstance(error, TypeError):  # scikit-learn's word on a bad parameter
                     raise
         raise ValueError("The texts hold no words but stop words.")
+
+    def _weights_of(self, texts: Iterable[str]) -> Any:
+        check_is_fitted(self)
+        if self.weigher_ is None:
+            raise ValueError("This map was made without texts, so it knows no words.")
+        return self.weigher_.transform(_check_texts(texts))
+
+    def _mean_document(self, overlaps: Any) -> Array:
+        return _directions(overlaps.power(2) @ np.nan_to_num(self.vectors_))
+
+    def _near(self, vector: Array, count: int) -> Array:
+        """The documents of the units nearest to a vector: as few units as hold `count`."""
+        n_units = self.som_.lattice_.n_units
+        ranked = self.som_.codebook_.nearest(vector, n_units)[0][0]
+        if ranked[0] < 0:
+            return np.empty(0, np.intp)
+        held = hits(self.units_, n_units)[ranked].cumsum()
+        return np.flatnonzero(np.isin(self.units_, ranked[: np.searchsorted(held, count) + 1]))
 
     def _words(self) -> Array:
         return self.weigher_.get_feature_names_out()

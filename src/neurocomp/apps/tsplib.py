@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
 def read_tsplib(path: str | os.PathLike[str]) -> Problem:
     """Read a symmetric problem that gives its cities' coordinates."""
-    from vrplib.parse import parse_vrplib
+    from vrplib.parse import parse_vrplib  # type: ignore[import-untyped]
 
     # Free text may hold what the parser takes for the end of the file or the start of a section.
     lines = Path(path).read_text("utf-8-sig", "replace").splitlines()

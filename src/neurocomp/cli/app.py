@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from neurocomp.cli import messages, values
+from neurocomp.cli import applications, messages, values
 from neurocomp.cli.outputs import check_outputs
 
 app = typer.Typer(
@@ -276,3 +276,7 @@ def plugins() -> None:
     from neurocomp.cli.describing import describe_plugins
 
     messages.say(*describe_plugins())
+
+
+for command in applications.COMMANDS:
+    app.command()(command)
