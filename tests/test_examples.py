@@ -5,7 +5,9 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -15,8 +17,8 @@ def run(tmp_path, monkeypatch, capsys):
     """Run a script in an empty folder, and return what its "name: value" lines say."""
     monkeypatch.chdir(tmp_path)
 
-    def run_script(name, argument):
-        monkeypatch.setattr(sys, "argv", [name, str(argument)])
+    def run_script(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
         runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
         return dict(re.findall(r"(.+): (.+)", capsys.readouterr().out))
 
@@ -48,3 +50,41 @@ def test_rainfall(run, reference_data):
     pattern = {year: name for name in said if "Pattern" in name for year in said[name].split()}
     assert sorted(map(int, pattern)) == list(range(1979, 2012))
     assert pattern["1994"] == pattern["1997"] != pattern["1998"] == pattern["2010"]
+
+
+def test_typewriter(run):
+    said = run("typewriter")
+    assert float(said["Frames right by the tuned map"]) > float(said["Frames right by the map"])
+    assert float(said["Words right by the tuned map"]) > 0.8
+    parts = runpy.run_path(str(EXAMPLES / "typewriter.py"))
+    assert parts["transcribe"]("aaaabaaooooaoo") == "ao"
+    assert parts["transcribe"]("aaaaa_____aaaaa") == "aa"
+    tone = np.sin(2 * np.pi * 1000 * np.arange(1000) / parts["RATE"])
+    assert set(parts["spectra"](tone).argmax(axis=1)) == {2}
+
+
+def test_robot_arm(run):
+    said = run("robot_arm")
+    assert float(said["Mean miss after the coarse move"]) < 0.01
+    assert float(said["Mean miss after the fine move"]) < 0.001
+    assert float(said["Miss of a target out of reach"]) >= 1
+
+
+def test_anomalies(run):
+    alarms, hasty_alarms, found = map(float, run("anomalies").values())
+    assert alarms < 0.1 < hasty_alarms and found > 0.7
+
+
+def test_unfolding(run):
+    assert float(run("unfolding")["Topographic error"]) < 0.05
+    with Image.open("unfolding.gif") as film:
+        assert film.n_frames == 11
+
+
+def test_growing_gas(run):
+    assert run("growing_gas")["Shapes found"] == "3"
+
+
+def test_character_reader(run):
+    said = run("character_reader")
+    assert float(said["Letters right"]) > 0.95 and said["Read"] == "COMPETITION"
