@@ -188,7 +188,7 @@ INLINE void vr_store_floats(float *p, vr a) { vd b; memcpy(&b, &a, 64); vd_store
 /* Kernels pass constant flags to their helpers to specialise a loop, which needs real inlining. */
 #ifdef __GNUC__
 #undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
+#define CYTHON_INLINE inline __attribute__((always_inline, unused))
 #endif
 
 #endif
