@@ -78,7 +78,7 @@ def random_shapes(seed: int, count: int) -> Iterator[Workload]:
     while count:
         n, d, m, latent = draw(100, 5e6), draw(1, 2000), draw(4, 40_000), draw(2, 50)
         rows = max(1, round(np.sqrt(m / rng.uniform(1, 4))))
-        if n * d <= 2e8 and n * m * (d + 8) <= 1.5e11 and m * d <= 1e7:
+        if n * d <= 2e8 and n * m * (d + 8) <= 3e10 and m * d <= 1e7:
             count -= 1
             X = mixture(n, d, latent, seed + count)
             yield Workload(f"latent {latent}", X, (rows, max(2, m // rows)))

@@ -347,3 +347,12 @@ def test_real_files(reference_data, name, shape, n_gaps, some_left_out):
     assert table.features.shape == shape
     assert table.features.isna().sum().sum() == n_gaps
     assert set(some_left_out) <= set(table.left_out)
+
+
+def test_a_very_long_cell_is_read(tmp_path):
+    notes = ["short", "so, and so; " * 20_000, "brief", "terse"]
+    pd.DataFrame({"note": notes, "a": [1.5, 2.5, 4, 3], "b": [7, 5, 6, 9]}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    table = nc.read_table(tmp_path / "t.csv")
+    assert table.features.to_numpy().tolist() == [[1.5, 7], [2.5, 5], [4, 6], [3, 9]]

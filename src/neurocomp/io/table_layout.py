@@ -17,6 +17,7 @@ _SEPARATORS = "\t;,|"
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": WHITESPACE}
 _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_MIN_LINES = 8
+_LONGEST_CELL = 1 << 30
 
 
 class _Row(NamedTuple):
@@ -86,13 +87,16 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
     if separator == WHITESPACE:
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    usual_limit = csv.field_size_limit(_LONGEST_CELL)
     try:
         rows = [
             _Row(number, reader.line_num, [cell.strip() for cell in cells])
             for number, cells in enumerate(reader, 1)
         ]
-    except csv.Error:  # an enormous cell: this is not the separator
+    except csv.Error:  # this is not the separator
         return []
+    finally:
+        csv.field_size_limit(usual_limit)
     return [row for row in rows if any(row.cells)]
 
 

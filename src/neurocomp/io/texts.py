@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import warnings
 from pathlib import Path
@@ -15,7 +14,6 @@ from neurocomp.io.table_columns import match_columns
 from neurocomp.io.tables import _open_sheet
 
 TEXT_SUFFIXES = (".txt", ".md", ".rst", ".text", "")
-LONGEST_CELL = 1 << 30
 
 
 class Documents(NamedTuple):
@@ -58,7 +56,6 @@ def read_text_table(
     encoding: str | None = None,
 ) -> Documents:
     """A document from each row: from the column `text`, or else the one with the most text."""
-    usual_limit = csv.field_size_limit(LONGEST_CELL)
     try:
         source = Source(path)
         sheet = _open_sheet(
@@ -76,8 +73,6 @@ def read_text_table(
         )
     except (ValueError, LookupError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
-    finally:
-        csv.field_size_limit(usual_limit)
 
 
 def _separator(source: Source) -> str:
