@@ -354,5 +354,5 @@ def test_a_very_long_cell_is_read(tmp_path):
     pd.DataFrame({"note": notes, "a": [1.5, 2.5, 4, 3], "b": [7, 5, 6, 9]}).to_csv(
         tmp_path / "t.csv", index=False
     )
-    table = nc.read_table(tmp_path / "t.csv")
+    table = read_table(tmp_path / "t.csv")
     assert table.features.to_numpy().tolist() == [[1.5, 7], [2.5, 5], [4, 6], [3, 9]]
