@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
+from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous, spread_out
 from neurocomp.core.search import Search
 from neurocomp.core.sparse import SparseTable, is_sparse
 from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
+
+if TYPE_CHECKING:
+    from neurocomp.core.device import DeviceRows
 
 ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
 
@@ -25,21 +29,57 @@ def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> 
     are sparse, so are the sums.
     `report` hears how many more rows are done.
     """
-    gaps, error, is_long = rows.has_gaps, 0.0, len(rows) > 16 * ERROR_SAMPLE
-    sums = (SparseSums if rows.is_sparse else DenseSums)(len(search.weights), rows.n_features, gaps)
-    for block, weights in rows.blocks():
-        if is_long:
-            units = search.winners(block, rows.n_jobs, gaps)
-        else:
-            units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs, gaps))
-            error += (distances if weights is None else distances * weights).sum()
-        sums.add(block, weights, units, rows.n_jobs)
-        report(len(block))
-    if not is_long:
-        return sums.total(), error / (len(rows) if rows.weights is None else rows.weights.sum())
-    numbers = spread_out(len(rows), ERROR_SAMPLE)
-    distances = search.nearest(rows.pick(numbers), 1, rows.n_jobs, gaps)[1][:, 0]
-    return sums.total(), float(np.average(distances, weights=rows.weights_of(numbers)))
+    is_long = len(rows) > 16 * ERROR_SAMPLE
+    measured = spread_out(len(rows), ERROR_SAMPLE) if is_long else None
+    sums, error, mass = rows.total(Epoch(search, rows.has_gaps, measured), report)
+    return sums, error / mass
+
+
+class Epoch:
+    """The sums of one part of the rows, then the weighted distances and weight of its `measured`.
+
+    `measured` holds rising numbers in the whole table; None stands for all.
+    """
+
+    def __init__(self, search: Search, gaps: bool, measured: Array | None) -> None:
+        self.search, self.gaps, self.measured = search, gaps, measured
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Indexes do not travel: each worker builds its own."""
+        return _epoch, (self.search.weights, self.search.metric, self.gaps, self.measured)
+
+    def __call__(
+        self, rows: Rows, first: int, report: Callable[[int], None] = lambda n_rows: None
+    ) -> tuple[Any, float, float]:
+        search, gaps, error = self.search, self.gaps, 0.0
+        if rows.device is not None:
+            return cast("DeviceRows", rows).sum_by_winner(search, report), *self._error(rows, first)
+        kind = SparseSums if rows.is_sparse else DenseSums
+        sums = kind(len(search.weights), rows.n_features, gaps)
+        for block, weights in rows.blocks():
+            if self.measured is not None:
+                units = search.winners(block, rows.n_jobs, gaps)
+            else:
+                units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs, gaps))
+                error += (distances if weights is None else distances * weights).sum()
+            sums.add(block, weights, units, rows.n_jobs)
+            report(len(block))
+        if self.measured is not None:
+            return sums.total(), *self._error(rows, first)
+        return sums.total(), error, len(rows) if rows.weights is None else rows.weights.sum()
+
+    def _error(self, rows: Rows, first: int) -> tuple[float, float]:
+        numbers = np.arange(len(rows)) if self.measured is None else self.measured - first
+        if not len(numbers := numbers[slice(*numbers.searchsorted([0, len(rows)]))]):
+            return 0, 0
+        distances = self.search.nearest(rows.pick(numbers), 1, rows.n_jobs, self.gaps)[1][:, 0]
+        if (weights := rows.weights_of(numbers)) is None:
+            return distances.sum(), len(numbers)
+        return (distances * weights).sum(), weights.sum()
+
+
+def _epoch(weights: Array, metric: Metric, gaps: bool, measured: Array | None) -> Epoch:
+    return Epoch(Search(np.array(weights), metric), gaps, measured)
 
 
 class DenseSums:

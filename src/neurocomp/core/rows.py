@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -24,6 +24,10 @@ from neurocomp.core.threads import run_split
 BLOCK_BYTES = 1 << 25
 COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
+
+
+class NoRowsError(ValueError):
+    """No row has both values and weight."""
 
 
 def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
@@ -74,7 +78,7 @@ def check_weights(weights: Any, n_rows: int) -> Array | None:
     if not (weights.min() >= 0 and weights.max() <= LARGEST_VALUE):
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():
-        raise ValueError("sample_weight is all zero: at least one weight must be non-zero.")
+        raise NoRowsError("sample_weight is all zero: at least one weight must be non-zero.")
     return weights if weights.ndim else np.full(n_rows, weights)
 
 
@@ -85,6 +89,7 @@ class Rows:
     """
 
     is_sparse = False
+    device: Any = None  # PyTorch's, if the epochs run there
 
     def __init__(
         self,
@@ -117,9 +122,28 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table if self._kept is None else self._kept)
 
+    def __sizeof__(self) -> int:
+        """What Dask goes by when it spills parts to disk."""
+        return sum(getattr(value, "nbytes", 0) for value in vars(self).values())
+
+    def total(self, task: Callable[..., Any], report: Callable[[int], None] | None = None) -> Any:
+        """Add up the tuples that `task(part, its first row's number)` gives. Here is one part.
+
+        A task that takes `report` tells it how many more rows are done.
+        """
+        return task(self, 0, report) if report else task(self, 0)
+
+    def on_sample(self, count: int, task: Callable[[Array, Array | None], Any]) -> Any:
+        """Call `task` on `sample(count)`, where the rows are."""
+        return task(*self.sample(count))
+
+    def divide_weights(self, unit: float) -> None:
+        if self.weights is not None or unit != 1:
+            self.weights = (np.ones(len(self)) if self.weights is None else self.weights) / unit
+
     def _keep(self, chosen: Array) -> None:
         if not chosen.any():
-            raise ValueError("X has no values: every cell is missing.")
+            raise NoRowsError("X has no values: every cell is missing.")
         if not chosen.all():
             self._kept = np.flatnonzero(chosen) if self._kept is None else self._kept[chosen]
             self.weights = self.weights_of(chosen)
@@ -179,7 +203,7 @@ class Rows:
     def moments(self) -> tuple[Array, Array]:
         """Each column's weighted mean and standard deviation."""
         centre, span = (self.low + self.high) / 2, np.maximum(self.high - self.low, 1e-300)
-        sums = self._power_sums(centre, 1 / span)
+        (sums,) = self.total(partial(_power_sums, centre, 1 / span))
         mean, square = sums[1:] / sums[0]
         return centre + span * mean, span * np.sqrt(np.maximum(square - mean**2, 0))
 
@@ -214,6 +238,14 @@ class SparseRows(Rows):
 def make_rows(table: Table, *arguments: Any) -> Rows:
     is_thin = isinstance(table, SparseTable) and table.is_thin
     return (SparseRows if is_thin else Rows)(table, *arguments)
+
+
+def add_up(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(a + b for a, b in zip(one, other, strict=True))
+
+
+def _power_sums(centre: Array, factors: Array, rows: Rows, first: int) -> tuple[Array]:
+    return (rows._power_sums(centre, factors),)
 
 
 def _has_values(block: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,13 @@ SEEDING_WORK = 1 << 27  # or one whose values times the units are more than this
 
 def data_axes(rows: Rows, metric: Metric) -> tuple[Array, Array]:
     """The scaled data's leading axes, in the data's own units, and the spread along each."""
-    sample, weights = rows.sample(min(10_000, max(200, (1 << 20) // rows.n_features)))
-    axes, spreads = principal_axes((sample - rows.moments[0]) * metric.factors, weights)
+    count = min(10_000, max(200, (1 << 20) // rows.n_features))
+    axes, spreads = rows.on_sample(count, partial(_scaled_axes, rows.moments[0], metric.factors))
     return axes / metric.factors, spreads
+
+
+def _scaled_axes(mean: Array, factors: Array, sample: Array, weights: Array | None) -> Any:
+    return principal_axes((sample - mean) * factors, weights)
 
 
 def along_axes(mean: Array, axes: Array, spreads: Array, positions: Array) -> Array:
@@ -47,18 +52,25 @@ def spread_apart(rows: Rows, n_units: int, metric: Metric, rng: np.random.Genera
     affordable = min(
         SEEDING_VALUES // (rows.n_features + 12), SEEDING_WORK // n_units // rows.n_features
     )
-    sample, weights = rows.sample(min(MOST_UNITS, max(10 * n_units, 1000, affordable)))
+    count = min(MOST_UNITS, max(10 * n_units, 1000, affordable))
+    draws = rng.random((n_units, min(8, 2 + int(np.log(n_units)))))
+    return rows.on_sample(count, partial(_seeds, metric, (rows.low, rows.high), draws))
+
+
+def _seeds(
+    metric: Metric, span: tuple[Array, Array], draws: Array, sample: Array, weights: Array | None
+) -> Array:
+    n_features = sample.shape[1]
     points, scale = sample, metric.scale
     if metric.kind in ("cosine", "dot"):
-        points, scale = metric.directions(sample, rows.n_features)[0], None
-    low, high = (rows.low, rows.high) if points is sample else (points[0], points[0])
+        points, scale = metric.directions(sample, n_features)[0], None
+    low, high = span if points is sample else (points[0], points[0])
     # With the rows in the place of units, one sweep measures a candidate against them all.
-    live = LiveLayer(points, Metric("euclidean", 2, scale, rows.n_features), low, high, 1)
+    live = LiveLayer(points, Metric("euclidean", 2, scale, n_features), low, high, 1)
     masses = np.ones(len(points)) if weights is None else weights / weights.max()
     seeding = kernels(live.dtype).Seeding(
         live.layer, contiguous(points, live.dtype), contiguous(masses, live.dtype)
     )
-    draws = rng.random((n_units, min(8, 2 + int(np.log(n_units)))))
     return sample[[seeding.add(draws[0, :1]), *map(seeding.add, draws[1:])]]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurocomp.core.checks import Array, as_any_table, as_table, check_count
+from neurocomp.core.elsewhere import is_dask, is_tensor
 from neurocomp.core.rows import Rows, make_rows
 from neurocomp.core.threads import check_jobs
 
@@ -59,6 +61,14 @@ class Network(BaseEstimator):
                 return table
         if not reset:
             check_is_fitted(self)
+        if is_dask(X):
+            raise TypeError(
+                "X is a Dask collection, which this method would have to fetch whole. Pass "
+                "X.compute() or a sample of it. SOM and CompetitiveLearning take one in batch "
+                "training, predict, score_samples, the quantization error and hits."
+            )
+        if is_tensor(X):
+            X = X.detach().cpu().numpy()
         _check_columns(X, fitted.get("feature_names_in_"))
         checked = as_any_table(X) if self._takes_sparse else as_table(X)
         validate_data(
@@ -68,13 +78,17 @@ class Network(BaseEstimator):
 
     def _rows(self, X: Any, sample_weight: Any, reset: bool) -> Rows:
         check_jobs(self.n_jobs)
-        table = self._table(X, reset)
+        make = self._source(X, reset)
         names = getattr(self, "feature_names_in_", None)
-        rows = make_rows(table, sample_weight, names, self.n_jobs, self._takes_gaps)
+        rows = make(sample_weight, names, self.n_jobs, self._takes_gaps)
         for column in np.flatnonzero(rows.low > rows.high) if reset and rows.has_gaps else ():
             name = column if names is None else repr(names[column])
             raise ValueError(f"The column {name} has no values: every cell in it is missing.")
         return rows
+
+    def _source(self, X: Any, reset: bool) -> Callable[..., Rows]:
+        """Check the features of X, and say what kind of rows it makes."""
+        return partial(make_rows, self._table(X, reset))
 
     def _check_input_features(self, names: Any) -> None:
         """The check that scikit-learn asks of `get_feature_names_out`."""

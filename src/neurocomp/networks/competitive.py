@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from functools import partial
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +14,19 @@ from numpy.typing import ArrayLike
 from neurocomp.core import batch, online, start
 from neurocomp.core.checks import (
     Array,
-    as_numbers,
     check_choice,
     check_count,
     check_size,
     float_type,
 )
 from neurocomp.core.codebook import Codebook
+from neurocomp.core.elsewhere import is_dask
 from neurocomp.core.metric import Metric, measure_scale
-from neurocomp.core.rows import Rows, check_weights, contiguous
+from neurocomp.core.rows import Rows, contiguous
 from neurocomp.core.search import Search
 from neurocomp.networks.base import Report
-from neurocomp.networks.prototypes import PrototypeNetwork
+from neurocomp.networks.checkpoints import Checkpoint
+from neurocomp.networks.lookups import Lookups
 
 BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
 OnlineRule = Callable[[online.Block], bool]
@@ -31,7 +34,7 @@ OnlineRule = Callable[[online.Block], bool]
 STEPS_AT_ONCE = 1 << 20
 
 
-class CompetitiveNetwork(PrototypeNetwork):
+class CompetitiveNetwork(Lookups):
     """A subclass says where its units start, and gives its batch rule, online rule or both."""
 
     algorithm: str
@@ -45,6 +48,7 @@ class CompetitiveNetwork(PrototypeNetwork):
     shuffle: bool
 
     _default_batch_epochs = 60
+    _scales_out = False  # whether an epoch is only sums by winner, which Dask or a device can make
     _online_options: tuple[str, ...] = ("learning_rate", "n_steps")
 
     @property
@@ -72,27 +76,36 @@ class CompetitiveNetwork(PrototypeNetwork):
         y: Any = None,
         sample_weight: ArrayLike | None = None,
         callback: Callable[[Self], object] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
     ) -> Self:
         """Train from the start. If that fails or is interrupted, the model stays as it was.
 
         `callback(model)` is called after each epoch, and ends training by returning True.
+        `checkpoint` is a model file that is written after each epoch. If it exists, training goes
+        on from it, and ends with the bits of an unbroken run.
         """
         with self._all_or_nothing(afresh=True):
             rows = self._rows(X, sample_weight, reset=True)
-            self._begin(rows, is_stream=False)
+            saved = None if checkpoint is None else Checkpoint(checkpoint, self, rows)
+            if saved and saved.resume():
+                rows.divide_weights(self.weight_unit_)
+            else:
+                self._begin(rows, is_stream=False)
             self._warn_of_ignored_options()
             total = self._total_steps()
             has_settled = self._stopping_rule()
-            stride = len(rows) * (
-                1 if callback or has_settled else max(1, STEPS_AT_ONCE // len(rows))
-            )
+            by_epoch = callback or has_settled or saved
+            stride = len(rows) * (1 if by_epoch else max(1, STEPS_AT_ONCE // len(rows)))
+            is_over = bool(saved and saved.has_settled)
             with self._progress(total) as report:
-                while self.n_steps_seen_ < total:
+                report(self.n_steps_seen_)
+                while self.n_steps_seen_ < total and not is_over:
                     before = self.weights_
                     self._train(rows, min(stride, total - self.n_steps_seen_), report)
+                    is_over = bool(has_settled and has_settled(before))
+                    if saved:
+                        saved.write(is_over)
                     if callback and callback(self) in (True, np.True_):
-                        break
-                    if has_settled and has_settled(before):
                         break
         return self
 
@@ -116,48 +129,8 @@ class CompetitiveNetwork(PrototypeNetwork):
                 self._train(rows, len(rows), report)
         return self
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Each row's winning unit."""
-        return self.encode(X)
-
-    def encode(self, X: ArrayLike) -> Array:
-        """Each row's code: the number of its winning unit."""
-        return self._ask(Codebook.winners, X)
-
-    def decode(self, codes: ArrayLike) -> Array:
-        """The prototype that each code stands for."""
-        weights, units = self.weights_, as_numbers(codes, "codes")
-        if units.size and not (
-            units.dtype.kind in "iu" and 0 <= units.min() <= units.max() < len(weights)
-        ):
-            raise ValueError(f"codes must be whole numbers from 0 to {len(weights) - 1}.")
-        return weights.take(units.astype(np.intp, copy=False), axis=0)
-
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
         return self.fit(X, **fit_options).predict(X)
-
-    def score_samples(self, X: ArrayLike) -> Array:
-        """Minus each row's distance to its winner: the lower, the more novel."""
-        distances = self._ask(Codebook.nearest, X)[1][:, 0]
-        return np.negative(distances, out=distances)
-
-    def quantization_error(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean distance from a row to its winner, after scaling."""
-        return 0.0 - self.score(X, sample_weight=sample_weight)
-
-    def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the quantization error, so that higher is better."""
-        scores = self.score_samples(X)
-        weights, known = check_weights(sample_weight, len(scores)), ~np.isnan(scores)
-        if not known.any():
-            raise ValueError("X has no values: every cell is missing.")
-        return float(np.average(scores[known], weights=None if weights is None else weights[known]))
-
-    def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
-        """How many rows, or how much weight, each unit wins."""
-        units = self.encode(X)
-        weights = check_weights(sample_weight, len(units))
-        return np.bincount(units + 1, weights, self.codebook_.n_units + 1)[1:]  # -1 is no unit
 
     def impute(self, X: Any) -> Any:
         """A copy of X with each gap filled from its row's winner. A row with no values stays so."""
@@ -187,6 +160,26 @@ class CompetitiveNetwork(PrototypeNetwork):
         ):
             raise ValueError("its arrays do not fit together")
 
+    def _source(self, X: Any, reset: bool) -> Callable[..., Rows]:
+        device = self._device_for(X) if self._scales_out else None
+        if not (self._scales_out and (device is not None or is_dask(X))):
+            return super()._source(X, reset)
+        if not self._is_batch():
+            place = "on Dask" if is_dask(X) else "on a device"
+            raise ValueError(
+                f"Online training takes one row at a time, so it cannot run {place}. Use "
+                "algorithm='batch'."
+            )
+        if not is_dask(X):
+            from neurocomp.core.device import DeviceRows
+
+            return partial(DeviceRows, device, self._table_for(device, X, reset))
+        from neurocomp.core import cluster
+
+        self._refuse_device_on_dask()
+        self._table(cluster.stand_in(X), reset)
+        return partial(cluster.ClusterRows, X)
+
     def _begin(self, rows: Rows, is_stream: bool) -> None:
         self.seed_ = self._new_seed()
         metric = Metric(self.metric, self.p, measure_scale(self.scale, rows), rows.n_features)
@@ -198,21 +191,16 @@ class CompetitiveNetwork(PrototypeNetwork):
         is_open_ended = is_stream and self.n_epochs is None
         self.epoch_length_ = max(len(rows), 10 * self.codebook_.n_units * is_open_ended)
         self.unit_sums_: Array | None = None
-        self._use_weight_unit(rows)
+        rows.divide_weights(self.weight_unit_)
 
     def _resume(self, rows: Rows) -> None:
         low, high = self.data_range_
         self.data_range_ = np.minimum(low, rows.low), np.maximum(high, rows.high)
-        self._use_weight_unit(rows)
+        rows.divide_weights(self.weight_unit_)
         if self._is_batch() and np.all(self.weights_ == self.weights_[0]):
             # The rows so far were all alike, and batch steps would keep equal units equal.
             draw = np.random.default_rng(self.seed_).uniform(*self.data_range_, self.weights_.shape)
             self._adopt(contiguous(draw, self.weights_.dtype), self._metric())
-
-    def _use_weight_unit(self, rows: Rows) -> None:
-        if rows.weights is not None or self.weight_unit_ != 1:
-            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-            rows.weights = weights / self.weight_unit_
 
     def _plain_start(self, rows: Rows, shape: tuple[int, ...], others: tuple[str, ...]) -> Array:
         """The starts that every network has. `others` are the subclass's, for the error message."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,24 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import analysis
-from neurocomp.analysis.units import with_gaps_last
+from neurocomp.analysis.units import _totals, with_gaps_last
 from neurocomp.core.batch import dense
 from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
+from neurocomp.core.elsewhere import is_dask
 from neurocomp.core.lattice import Lattice
 from neurocomp.networks.competitive import CompetitiveNetwork
+from neurocomp.networks.lookups import Mean, merge_means, weight_of_winners
 from neurocomp.registry.checked import Decay, Shares
+
+# The statistics that can be taken a block at a time.
+MERGES: dict[Any, Callable[[Any, Any], Any]] = {
+    "mean": merge_means,
+    "sum": np.add,
+    "count": np.add,
+    "min": np.fmin,
+    "max": np.fmax,
+}
 
 
 class MapViews(TransformerMixin, CompetitiveNetwork):
@@ -30,6 +42,8 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
 
     def transform(self, X: ArrayLike) -> Array:
         """Each row's place on the map: the (x, y) of its winner, or NaN if it has none."""
+        if is_dask(X):
+            return self._lazily(self.transform, X)
         units = self.predict(X)
         places = self.lattice_.positions.take(units, axis=0)
         places[units < 0] = np.nan
@@ -82,7 +96,12 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
 
         `how` is "mean", "sum", "count", "median", "min", "max", "std", "var" or a function.
         """
-        return self._shaped(analysis.aggregate(*self._won(X), values, how, sample_weight))
+        check_is_fitted(self)
+        if not isinstance(how, str) or how not in MERGES:
+            return self._shaped(analysis.aggregate(*self._won(X), values, how, sample_weight))
+        tally = partial(_statistic, self.lattice_.n_units, how)
+        result = self._tally(tally, MERGES[how], None, X, sample_weight, values)
+        return self._shaped(result[0] if how == "mean" else result)
 
     def members(self, X: ArrayLike) -> list[Array]:
         """A list that holds, at each unit's number, the numbers of its rows."""
@@ -133,8 +152,8 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
         check_is_fitted(self)
         k = min(2, self.lattice_.n_units)
-        nearest = self._ask(Codebook.nearest, X, k)[0]
-        return analysis.topographic_error(self.lattice_, nearest, sample_weight) if k == 2 else 0.0
+        tally = partial(_topographic_error, self.lattice_)
+        return float(self._tally(tally, merge_means, k, X, sample_weight)[0])
 
     def kaski_lagus_error(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean length of the way from a row to its winner, then by the net to its runner-up."""
@@ -154,7 +173,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         return self._measure(analysis.trustworthiness_and_continuity, X, n_neighbours)[1]
 
     def _won(self, X: ArrayLike) -> tuple[Array, int]:
-        return self.predict(X), self.lattice_.n_units
+        return self._ask(Codebook.winners, X), self.lattice_.n_units
 
     def _shaped(self, by_unit: Array) -> Array:
         return by_unit.reshape(self.lattice_.shape + by_unit.shape[1:])
@@ -164,3 +183,18 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
             return function(self.lattice_, codebook, table, *arguments, n_jobs=self.n_jobs)
 
         return self._ask(measure, X)
+
+
+def _statistic(n_units: int, how: str, units: Array, weights: Array | None, values: Any) -> Any:
+    if how == "mean":
+        sums, counts = _totals(units, n_units, values.reshape(len(units), -1), weights)
+        means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+        shape = n_units, *values.shape[1:]
+        return means.reshape(shape), counts.reshape(shape)
+    return analysis.aggregate(units, n_units, values, how, weights)
+
+
+def _topographic_error(lattice: Lattice, found: tuple[Array, Array], weights: Array | None) -> Mean:
+    nearest = found[0]
+    error = analysis.topographic_error(lattice, nearest, weights) if nearest.shape[1] == 2 else 0.0
+    return error, weight_of_winners(nearest[:, 0], weights)

@@ -92,7 +92,7 @@ class CompetitiveLearning(Quantizer):
     metric, p, scale
         As for `SOM`.
     init : "k-means++", "sample", "first", "random" or an array of shape (n_units, n_features)
-    shuffle, random_state, n_jobs, verbose
+    shuffle, random_state, n_jobs, verbose, device
         As for `SOM`.
 
     Attributes
@@ -111,6 +111,7 @@ class CompetitiveLearning(Quantizer):
     """
 
     _default_batch_epochs = 300
+    _scales_out = True
     _online_options = ("learning_rate", "n_steps", "update", "cure")
 
     def __init__(
@@ -136,6 +137,7 @@ class CompetitiveLearning(Quantizer):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        device: str | None = None,
     ) -> None:
         self.n_units = n_units
         self.algorithm = algorithm
@@ -157,6 +159,7 @@ class CompetitiveLearning(Quantizer):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.device = device
 
     @property
     def dead_units_(self) -> Array:

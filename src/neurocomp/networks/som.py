@@ -58,6 +58,8 @@ class SOM(MapViews):
         Threads; None takes the cores available. The result does not depend on it.
     verbose : bool
         Whether to show a progress bar.
+    device : "cpu", "cuda", "cuda:N", "torch-cpu" or None
+        Where batch training and lookups run. None is the processor, or a CUDA tensor's own GPU.
 
     Attributes
     ----------
@@ -70,7 +72,7 @@ class SOM(MapViews):
         How many rows have been presented.
     """
 
-    _takes_gaps = _takes_sparse = True
+    _takes_gaps = _takes_sparse = _scales_out = True
 
     def __init__(
         self,
@@ -92,6 +94,7 @@ class SOM(MapViews):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        device: str | None = None,
     ) -> None:
         self.shape = shape
         self.topology = topology
@@ -110,6 +113,7 @@ class SOM(MapViews):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.device = device
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -222,7 +226,7 @@ def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
     """About 5 sqrt(n) units, with sides in the ratio of the two largest spreads, up to 4."""
     n_rows = len(rows)
     if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
-        n_rows = len(np.unique(rows.sample(n_rows)[0], axis=0))
+        n_rows = rows.on_sample(n_rows, lambda sample, _: len(np.unique(sample, axis=0)))
     n_units = 5 * math.sqrt(n_rows)
     ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
     height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs

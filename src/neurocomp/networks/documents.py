@@ -1,0 +1,32 @@
+"""A network as the document of a model file, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from neurocomp import __version__, registry
+from neurocomp.core import archive
+from neurocomp.networks.base import is_learnt
+
+
+def as_document(model: Any) -> dict[str, Any]:
+    name = registry.name_of_network(type(model))
+    check_is_fitted(model)
+    state = {key: value for key, value in vars(model).items() if is_learnt(key)}
+    parameters = model.get_params(deep=False)
+    if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
+        parameters["random_state"] = state.get("seed_")  # what the fit drew from it
+    if getattr(model, "_scales_out", False):
+        parameters.pop("device", None)  # the machine that opens the file may have none
+    return {"neurocomp": __version__, "network": name, "parameters": parameters, "state": state}
+
+
+def restore(model: Any, reader: archive.Reader) -> Any:
+    state = reader.decode(reader.document["state"])
+    vars(model).update({key: value for key, value in state.items() if is_learnt(key)})
+    if hasattr(model, "_check_state"):
+        model._check_state()
+    return model
