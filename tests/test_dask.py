@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import neurocomp as nc
+from neurocomp.cli import main
 
 distributed = pytest.importorskip("distributed")
 
@@ -116,6 +117,25 @@ def test_what_dask_cannot_do_is_an_error(client):
         som().fit(dd.from_pandas(FRAME[:9].assign(e="text"), 2))
     with pytest.raises(ValueError, match="5 values, but X has 20,000 rows"):
         som().fit(rows, sample_weight=np.ones(5))
+
+
+def test_the_command_trains_on_a_folder_of_parquet_files(client, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    frame = FRAME[:3000].assign(w=np.arange(3000) % 3, note="text")
+    frame.iloc[::50, 0] = np.nan
+    frame.to_parquet("whole.parquet")
+    os.mkdir("parts")
+    for start in range(0, 3000, 1000):
+        frame[start : start + 1000].to_parquet(f"parts/{start}.parquet", index=False)
+    options = ["--shape", "4x5", "--epochs", "2", "--weight", "w", "--drop-incomplete"]
+    cluster = ["--scheduler", client.scheduler.address]
+    assert main(["fit", "whole.parquet", "-o", "here.ncz", *options]) == 0
+    errors = capsys.readouterr().out.splitlines()[-3:-1]
+    assert main(["fit", "parts", "-o", "there.ncz", *options, *cluster]) == 0
+    assert capsys.readouterr().out.splitlines()[-3:-1] == errors
+    assert_alike(nc.load("there.ncz"), nc.load("here.ncz"))
+    assert main(["fit", "here.ncz", "-o", "x.ncz", *cluster]) == 1
+    assert "takes a Parquet file" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs kill -9")

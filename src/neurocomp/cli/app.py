@@ -142,6 +142,13 @@ def fit(
     init: Annotated[str | None, Option(metavar="NAME", help="pca, sample or random.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Makes the run repeatable.")] = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Threads. All cores by default.")] = None,
+    checkpoint: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Written after each epoch. If it exists, training goes on."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster, from Parquet.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Any other parameter of the network."),
@@ -172,23 +179,24 @@ def fit(
     }
     given = {name: value for name, value in options.items() if value is not None}
     given.update(map(values.setting, settings or []))
-    check_outputs([output, picture, report], inputs=[data])
+    check_outputs([output, picture, report, checkpoint], inputs=[data])
 
     from neurocomp.cli import showing, training
-    from neurocomp.io.tables import read_table
 
     model = training.make_network(network, given, size)
     showing.check_views(model, picture, report)
-    table = read_table(
-        data,
-        columns=values.names(columns),
-        ignore=values.names(ignore) or [],
-        label=label,
-        weight=weight,
-        **_layout(separator, decimal, header_row, encoding, sheet),
-    )
+    roles = {"columns": values.names(columns), "ignore": values.names(ignore) or []}
+    layout = _layout(separator, decimal, header_row, encoding, sheet)
     training.train(
-        model, table, drop_incomplete, data=data, output=output, picture=picture, report=report
+        model,
+        data,
+        {**roles, "label": label, "weight": weight, **layout},
+        drop_incomplete,
+        output=output,
+        picture=picture,
+        report=report,
+        checkpoint=checkpoint,
+        scheduler=scheduler,
     )
 
 
@@ -215,8 +223,7 @@ def predict(
 
     model = inputs.open_model(model_file)
     layout = _layout(separator, decimal, header_row, encoding, sheet)
-    table, X = inputs.read_for(model, data, values.names(columns), **layout)
-    placing.predict(model, table, X, output)
+    placing.predict(model, inputs.pieces_for(model, data, values.names(columns), **layout), output)
 
 
 @app.command()

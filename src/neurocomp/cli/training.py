@@ -6,20 +6,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from neurocomp import registry, save
-from neurocomp.cli import showing
-from neurocomp.cli.describing import describe_columns, describe_gaps, describe_size
-from neurocomp.cli.inputs import features_for, gaps_in, take
+from neurocomp.cli import large, showing
+from neurocomp.cli.describing import describe_columns, describe_size
+from neurocomp.cli.inputs import features_for, fit_arguments, take, usable_rows
 from neurocomp.cli.messages import counted, say
 from neurocomp.core.files import replacing
 from neurocomp.io.table_columns import listed
-from neurocomp.io.tables import Table
+from neurocomp.io.table_pieces import is_large
+from neurocomp.io.tables import read_table
 
 
 def make_network(name: str, given: dict[str, Any], size: int | None = None) -> Any:
@@ -51,23 +50,39 @@ def _size_parameter(name: str, model: Any) -> str:
 
 def train(
     model: Any,
-    table: Table,
+    data: Path,
+    options: dict[str, Any],
     drop_incomplete: bool,
     *,
-    data: Path,
     output: Path,
     picture: Path | None,
     report: Path | None,
+    checkpoint: Path | None,
+    scheduler: str | None,
 ) -> None:
-    say(*describe_columns(table))
-    extras = _fit_arguments(model, table)
-    rows = _usable_rows(model, table, extras, drop_incomplete)
-    X = features_for(model, take(table.features, rows))
-    arguments = {name: column.to_numpy()[rows] for name, column in extras.items()}
-    model.fit(X, **arguments)
+    """`options` say how to read the table."""
+    if checkpoint and not has_fit_parameter(model, "checkpoint"):
+        raise ValueError("this network cannot write checkpoints; leave out --checkpoint")
+    if scheduler and report:
+        raise ValueError("a report needs the rows here: run `neurocomp report` on a sample of them")
+    with ExitStack() as source:
+        if scheduler:
+            inputs = large.on_cluster(model, data, options, drop_incomplete, scheduler)
+            X, arguments = source.enter_context(inputs)
+        elif is_large(data) and not (report or get_tags(model).target_tags.required):
+            inputs = large.from_disk(model, data, options, drop_incomplete, output)
+            X, arguments = source.enter_context(inputs)
+        else:
+            say(*describe_columns(table := read_table(data, **options)))
+            extras = fit_arguments(model, table)
+            rows = usable_rows(model, table, extras, drop_incomplete)
+            X = features_for(model, take(table.features, rows))
+            arguments = {name: column.to_numpy()[rows] for name, column in extras.items()}
+        model.fit(X, **arguments, **({"checkpoint": checkpoint} if checkpoint else {}))
+        n_rows = model.epoch_length_ if scheduler else X.shape[0]
+        lines = [f"Trained {describe_size(model)} on {counted(n_rows, 'row')}"]
+        lines += _describe_quality(model, X, arguments.get("y"))
 
-    lines = [f"Trained {describe_size(model)} on {counted(X.shape[0], 'row')}"]
-    lines += _describe_quality(model, X, arguments.get("y"))
     # No file is replaced until all have been written.
     with ExitStack() as pending:
         if picture:
@@ -77,45 +92,6 @@ def train(
             pending.enter_context(replacing(report)).write(page)
         save(model, output)
     say(*lines, f"Wrote {listed([str(path) for path in (output, picture, report) if path])}")
-
-
-def _fit_arguments(model: Any, table: Table) -> dict[str, pd.Series]:
-    arguments = {}
-    if get_tags(model).target_tags.required:
-        if table.labels is None:
-            raise ValueError("this network learns from labels; name their column with --label")
-        arguments["y"] = table.numeric_labels() if is_regressor(model) else table.class_labels()
-    if table.weights is not None:
-        if not has_fit_parameter(model, "sample_weight"):
-            raise ValueError(
-                "this network takes no row weights; leave out --weight, or --ignore the column"
-            )
-        arguments["sample_weight"] = table.weights
-    return arguments
-
-
-def _usable_rows(
-    model: Any, table: Table, extras: dict[str, pd.Series], drop_incomplete: bool
-) -> np.ndarray:
-    gaps = gaps_in(table)
-    if get_tags(model).input_tags.allow_nan and not drop_incomplete:
-        if gaps.any(axis=None):
-            say(f"Training with gaps: {describe_gaps(gaps)}")
-        gaps = gaps[[]]
-    gaps = gaps.assign(**{str(column.name): column.isna() for column in extras.values()})
-    complete = ~gaps.any(axis="columns").to_numpy(bool)
-    if complete.all():
-        return complete
-    where = describe_gaps(gaps)
-    if not complete.any():
-        raise ValueError(f"{where}. No row is complete; leave columns out with --ignore")
-    if not drop_incomplete:
-        raise ValueError(
-            f"{where}. This network needs those values: pass --drop-incomplete to leave the rows "
-            "out, or leave the columns out with --ignore"
-        )
-    say(f"Dropped incomplete rows: {where}")
-    return complete
 
 
 def _describe_quality(model: Any, X: Any, y: Any) -> list[str]:

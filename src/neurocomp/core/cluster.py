@@ -161,7 +161,7 @@ def _aligned(column: Any, X: Any) -> list[Any]:
     return _parts(column.rechunk({0: tuple(lengths)}))
 
 
-def _cuts(X: Any) -> tuple[int | None, ...]:
+def _cuts(X: Any) -> tuple[Any, ...]:
     """The length of each part, or None where Dask does not know it."""
     if not hasattr(X, "chunks"):
         return (None,) * X.npartitions

@@ -165,9 +165,11 @@ class DeviceRows(Rows):
         is_there = isinstance(self.table, TensorTable) and self._kept is None
         for start in range(0, len(self), self.block_rows):
             rows = slice(start, stop := min(start + self.block_rows, len(self)))
-            source = (self.table, rows) if is_there else (self._block(start, stop), slice(None))
+            table, part = (
+                (self.table, rows) if is_there else (self._block(start, stop), slice(None))
+            )
             weights = np.ones(stop - start) if self.weights is None else self.weights[rows]
-            yield _upload(*source, self.device), torch.tensor(weights, device=self.device)
+            yield _upload(table, part, self.device), torch.tensor(weights, device=self.device)
 
     @cached_property
     def _resident(self) -> Iterable[tuple[Tensor, Tensor]] | None:

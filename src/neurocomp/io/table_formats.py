@@ -17,14 +17,23 @@ MOST_SPARSE_FEATURES = 1 << 24
 
 
 def read_npy(source: Source) -> Sheet:
+    return npy_sheet(open_npy(source), 1)
+
+
+def open_npy(source: Source) -> Array:
     with reading_with("numpy.lib.format", "NumPy") as npy, source.open() as file:
         # Mapping finds a shape that the file does not fill before any memory is taken for it.
         is_plain = source.content is None
         array = npy.open_memmap(source.path, "r") if is_plain else npy.read_array(file)
     if array.ndim not in (1, 2):
         raise ValueError(f"the array has shape {array.shape}, not rows by columns")
+    return array
+
+
+def npy_sheet(array: Array, first_row: int) -> Sheet:
     dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
     frame = pd.DataFrame(np.array(array, dtype, order="F"), copy=False)
+    frame.index += first_row
     if array.dtype.names is None:
         frame.columns = numbered([""] * frame.shape[1])
     return Sheet.of(frame, has_header=array.dtype.names is not None)
@@ -32,12 +41,17 @@ def read_npy(source: Source) -> Sheet:
 
 def read_parquet(source: Source) -> Sheet:
     with reading_with("pyarrow", "Parquet"), source.open() as file:
-        frame = pd.read_parquet(file).rename(columns=str)
+        frame = pd.read_parquet(file)
+    return parquet_sheet(frame, 1)
+
+
+def parquet_sheet(frame: pd.DataFrame, first_row: int) -> Sheet:
+    frame = frame.rename(columns=str)
     apart = dict.fromkeys(frame.select_dtypes("category"), "categorical")
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
         n_levels, frame = frame.index.nlevels, frame.reset_index()
         apart |= dict.fromkeys(frame.columns[:n_levels], "the index")
-    frame = frame.reset_index(drop=True)
+    frame = frame.set_axis(pd.RangeIndex(first_row, first_row + len(frame)))
     return Sheet.of(pd.concat(map(_spread, dict(frame).values()), axis="columns"), apart=apart)
 
 

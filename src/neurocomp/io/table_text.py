@@ -18,6 +18,10 @@ from neurocomp.io.table_layout import WHITESPACE, Layout
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
+class OpenQuoteError(ValueError):
+    """The text ends within a quoted cell."""
+
+
 class TextTable:
     def __init__(self, source: Source, encoding: str, layout: Layout) -> None:
         self.source, self.encoding, self.layout = source, encoding, layout
@@ -96,7 +100,7 @@ class TextTable:
                 raise self._wrong_width(unseen + int(found[1]), "more") from error
             if found := re.search(r"inside string starting at row (\d+)", str(error)):
                 row = unseen + int(found[1]) + 1
-                raise ValueError(f"a quote in row {row} is never closed") from error
+                raise OpenQuoteError(f"a quote in row {row} is never closed") from error
             raise
 
         frame.index += layout.first_row

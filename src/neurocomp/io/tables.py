@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -120,14 +121,20 @@ def read_table(
     ImportError
         If the format needs the ``files`` extra.
     """
-    try:
+    with naming_the_file(path):
         source = Source(path)
         if _is_libsvm(source):
             if columns is not None or ignore or weight or label not in (None, "label"):
                 raise ValueError("a libsvm file has no named columns to choose among")
             return _sparse_table(source)
         cells = _open_sheet(source, separator, decimal, header_row, encoding, sheet)
-        return _assign_roles(cells, columns, ignore, label, weight)
+        return assign_roles(cells, columns, ignore, label, weight)
+
+
+@contextmanager
+def naming_the_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError as error:
         raise ValueError(f"{os.fspath(path)}: {error}; name its encoding with --encoding") from None
     except (ValueError, LookupError) as error:
@@ -174,7 +181,7 @@ def _open_sheet(
     return TextTable(source, encoding, find_layout(lines, separator, decimal, header_row)).sheet()
 
 
-def _assign_roles(
+def assign_roles(
     sheet: Sheet,
     columns: Sequence[str] | None,
     ignore: Sequence[str],

@@ -46,6 +46,7 @@ class CompetitiveNetwork(Lookups):
     scale: Any
     init: Any
     shuffle: bool
+    data_range_: tuple[Array, Array]
 
     _default_batch_epochs = 60
     _scales_out = False  # whether an epoch is only sums by winner, which Dask or a device can make
