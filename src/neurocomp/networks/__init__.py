@@ -5,16 +5,27 @@ from neurocomp.registry import hookimpl
 
 @hookimpl
 def neurocomp_networks() -> dict[str, type]:
+    from neurocomp.networks.counter_propagation import CounterPropagation
     from neurocomp.networks.gas import NeuralGas
+    from neurocomp.networks.glvq import GLVQ
     from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.hamming import HammingNet
     from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
+    from neurocomp.networks.local_linear import LocalLinearMap
+    from neurocomp.networks.lvq import LVQ
     from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
     from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
     from neurocomp.networks.som import SOM
+    from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
 
     return {
         "som": SOM,
+        "local-linear-map": LocalLinearMap,
+        "som-classifier": SOMClassifier,
+        "som-regressor": SOMRegressor,
+        "counter-propagation": CounterPropagation,
+        "glvq": GLVQ,
+        "lvq": LVQ,
         "growing-neural-gas": GrowingNeuralGas,
         "neural-gas": NeuralGas,
         "competitive": CompetitiveLearning,
