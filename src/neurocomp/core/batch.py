@@ -60,7 +60,8 @@ class Epoch:
             if self.measured is not None:
                 units = search.winners(block, rows.n_jobs, gaps)
             else:
-                units, distances = map(np.ravel, search.nearest(block, 1, rows.n_jobs, gaps))
+                units, distances = search.nearest(block, 1, rows.n_jobs, gaps)
+                units, distances = units.ravel(), distances.ravel()
                 error += (distances if weights is None else distances * weights).sum()
             sums.add(block, weights, units, rows.n_jobs)
             report(len(block))

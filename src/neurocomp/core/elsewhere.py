@@ -8,7 +8,7 @@ from typing import Any
 
 
 def is_dask(values: Any) -> bool:
-    return hasattr(type(values), "__dask_graph__") and hasattr(type(values), "to_delayed")
+    return "dask" in sys.modules and hasattr(type(values), "to_delayed")
 
 
 def is_tensor(values: Any) -> bool:

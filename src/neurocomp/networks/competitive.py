@@ -263,12 +263,13 @@ class CompetitiveNetwork(Lookups):
     ) -> tuple[Array, ArrayLike]:
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
-        for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, len(rows)):
+        n_rows = len(rows)
+        for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, n_rows):
             progress = min(1, step / last_epoch)
             sums, error = self._sum_rows(rows, Search(weights, metric), progress, report)
-            if self.unit_sums_ is not None and len(rows) < self.epoch_length_:
+            if self.unit_sums_ is not None and n_rows < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
-                sums = batch.blend(sums, self.unit_sums_, 1 - len(rows) / self.epoch_length_)
+                sums = batch.blend(sums, self.unit_sums_, 1 - n_rows / self.epoch_length_)
             self.unit_sums_ = sums
             shared = cooperate(weights, sums, progress)
             moved = batch.means(shared, weights, *self.data_range_, self.n_jobs)

@@ -39,7 +39,9 @@ class Lookups(PrototypeNetwork):
 
     def encode(self, X: ArrayLike) -> Array:
         """Each row's code: the number of its winning unit."""
-        if type(X) is not np.ndarray and is_dask(X):
+        if type(X) is np.ndarray and self.device is None:  # a small lookup feels every call
+            return PrototypeNetwork._ask(self, Codebook.winners, X)
+        if is_dask(X):
             return self._lazily(self.encode, X)
         return self._ask(Codebook.winners, X)
 
@@ -100,10 +102,9 @@ class Lookups(PrototypeNetwork):
         return tensor
 
     def _ask(self, lookup: Callable[..., Any], X: ArrayLike, *arguments: Any) -> Any:
-        is_plain = self.device is None and type(X) is np.ndarray
-        is_search = not is_plain and lookup in (Codebook.winners, Codebook.nearest)
+        is_search = lookup in (Codebook.winners, Codebook.nearest)
         if not is_search or (device := self._device_for(X)) is None:
-            return PrototypeNetwork._ask(self, lookup, X, *arguments)
+            return super()._ask(lookup, X, *arguments)
         k = None if lookup is Codebook.winners else (*arguments, 1)[0]
         table = self._table_for(device, X)
         return self._naming_cells(table, lambda: self._find(device, table, k))
