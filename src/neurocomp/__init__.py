@@ -87,7 +87,7 @@ _MODULES = {
     "networks.supervised_som": ["SOMClassifier", "SOMRegressor"],
     "registry": ["hookimpl", "register", "unregister"],
 }
-_SUBPACKAGES = ["analysis", "competition", "io", "plot", "registry", "testing"]
+_SUBPACKAGES = ["apps", "analysis", "competition", "io", "plot", "registry", "testing"]
 
 if not TYPE_CHECKING:
 
