@@ -44,7 +44,7 @@ def aggregate(
     table = values.reshape(-1, 1) if values.ndim == 1 else values
     weights = check_weights(sample_weight, len(units))
     if not callable(how) and check_choice(how, "statistic", STATISTICS) in ADDITIVE:
-        sums, counts = _totals(units, n_units, table, weights)
+        sums, counts = totals(units, n_units, table, weights)
         means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
         result = {"mean": means, "sum": sums, "count": counts}[how]
     elif weights is not None:
@@ -138,7 +138,7 @@ def _order_by_unit(units: Array, n_units: int) -> Array:
     return np.argsort(units.astype(np.int16) if n_units <= 1 << 15 else units, kind="stable")
 
 
-def _totals(units: Array, n_units: int, table: Any, weights: Array | None) -> tuple[Array, Array]:
+def totals(units: Array, n_units: int, table: Any, weights: Array | None) -> tuple[Array, Array]:
     """By unit and column, the weighted sum of the values that are present, and their weight."""
     weights = np.where(units >= 0, 1.0 if weights is None else weights, 0)
 

@@ -127,7 +127,7 @@ def read_table(
             if columns is not None or ignore or weight or label not in (None, "label"):
                 raise ValueError("a libsvm file has no named columns to choose among")
             return _sparse_table(source)
-        cells = _open_sheet(source, separator, decimal, header_row, encoding, sheet)
+        cells = open_sheet(source, separator, decimal, header_row, encoding, sheet)
         return assign_roles(cells, columns, ignore, label, weight)
 
 
@@ -154,7 +154,7 @@ def _sparse_table(source: Source) -> Table:
     return Table(rows, others, dict.fromkeys(others, "the label"), others.get("label"), None, False)
 
 
-def _open_sheet(
+def open_sheet(
     source: Source,
     separator: str | None,
     decimal: str | None,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from neurocomp.io.sources import Source
 from neurocomp.io.table_columns import match_columns
-from neurocomp.io.tables import _open_sheet
+from neurocomp.io.tables import open_sheet
 
 TEXT_SUFFIXES = (".txt", ".md", ".rst", ".text", "")
 
@@ -58,9 +58,7 @@ def read_text_table(
     """A document from each row: from the column `text`, or else the one with the most text."""
     try:
         source = Source(path)
-        sheet = _open_sheet(
-            source, separator or _separator(source), ".", header_row, encoding, None
-        )
+        sheet = open_sheet(source, separator or _separator(source), ".", header_row, encoding, None)
         frame = sheet.read(sheet.names)
 
         def column(wanted: str | None) -> Any:

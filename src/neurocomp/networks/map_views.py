@@ -12,7 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import analysis
-from neurocomp.analysis.units import _totals, with_gaps_last
+from neurocomp.analysis.units import totals, with_gaps_last
 from neurocomp.core.batch import dense
 from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
@@ -187,7 +187,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
 
 def _statistic(n_units: int, how: str, units: Array, weights: Array | None, values: Any) -> Any:
     if how == "mean":
-        sums, counts = _totals(units, n_units, values.reshape(len(units), -1), weights)
+        sums, counts = totals(units, n_units, values.reshape(len(units), -1), weights)
         means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
         shape = n_units, *values.shape[1:]
         return means.reshape(shape), counts.reshape(shape)
