@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -41,6 +42,18 @@ def test_threads_work_after_a_fork(rng):
     winners = book.winners(X, n_jobs=2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(book.winners, [X], {"n_jobs": 2}).get(60), winners)
+
+
+def test_a_thread_that_outlives_the_main_one_can_still_work():
+    script = """
+import threading, numpy as np, neurocomp as nc
+X = np.random.default_rng(0).random((5000, 60))
+som = nc.SOM((30, 30), algorithm="online", n_epochs=1, n_jobs=2).fit(X)
+def serve():
+    threading.main_thread().join()
+    print(som.partial_fit(X).hits(X).sum())
+threading.Thread(target=serve).start()"""
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"5000"
 
 
 def test_online_threads_that_outnumber_the_cores_give_the_same_map(rng, monkeypatch):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -55,7 +57,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def team_size(n_jobs: int | None) -> int:
     """How many threads may spin for each other, which takes a core for each."""
-    return min(thread_count(n_jobs), _cores())
+    return min(thread_count(n_jobs), _cores()) if threading.main_thread().is_alive() else 1
 
 
 def run_together(task: Callable[[int], int], size: int, release: Callable[[], None]) -> int:
@@ -111,8 +113,11 @@ def run_split(
         finally:
             pieces.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    helpers = [_pool().submit(work_through) for _ in range(min(n_threads, len(pieces)) - 1)]
+    helpers = []
     try:
+        with suppress(RuntimeError):  # the pool closes with the main thread; others may run on
+            for _ in range(min(n_threads, len(pieces)) - 1):
+                helpers.append(_pool().submit(work_through))
         work_through()
     finally:
         for helper in helpers:
