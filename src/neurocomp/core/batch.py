@@ -10,6 +10,7 @@ import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
+from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous, spread_out
 from neurocomp.core.search import Search
@@ -86,7 +87,7 @@ def _epoch(weights: Array, metric: Metric, gaps: bool, measured: Array | None) -
 class DenseSums:
     def __init__(self, n_units: int, n_features: int, gaps: bool = False) -> None:
         self.n_features, self.gaps = n_features, gaps
-        self.padded = _aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
+        self.padded = aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
 
     def add(self, block: Array, weights: Array | None, units: Array, n_jobs: int | None) -> None:
         """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
@@ -142,12 +143,6 @@ def blend(sums: Any, earlier: Any, share: float) -> Any:
         return np.pad(part, [(0, 0), (0, missing)], "edge") if missing else part
 
     return widened(sums) + share * widened(earlier)
-
-
-def _aligned_zeros(m: int, width: int) -> Array:
-    memory = np.zeros(m * width + 8)
-    skip = -memory.__array_interface__["data"][0] % 64 // 8
-    return memory[skip : skip + m * width].reshape(m, width)
 
 
 def dense(sums: Any) -> Array:

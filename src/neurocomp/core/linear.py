@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from neurocomp.core.checks import Array
 from neurocomp.core.threads import run_split
 
 BLOCK = 16  # axes are found this many at a time
+
+
+def aligned_zeros(n_rows: int, width: int, dtype: Any = np.float64) -> Array:
+    """A table of 8-byte cells that starts on a cache line, where packs load faster."""
+    cells = np.zeros(n_rows * width + 7, dtype)
+    first = -cells.__array_interface__["data"][0] % 64 // 8
+    return cells[first : first + n_rows * width].reshape(n_rows, width)
 
 
 def multiply(a: Array, b: Array, n_jobs: int | None = 1) -> Array:

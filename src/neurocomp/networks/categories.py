@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from neurocomp.core.checks import Array, check_count, check_number
+from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows
 from neurocomp.core.threads import LONGEST_TASK, run_split
 from neurocomp.networks.base import Report
-from neurocomp.networks.streaming import StreamingNetwork, aligned_rows
+from neurocomp.networks.streaming import StreamingNetwork
 
 # (row numbers, their codes, categories with room to spare, the count in use, out) -> the new count
 Rule = Callable[[Array, Array, Array, int, Array], int]
@@ -85,7 +86,7 @@ class CategoryNetwork(StreamingNetwork):
             size = min(BLOCK_ROWS, len(rows), 8 + CACHED_VALUES // width, 1 + LONGEST_TASK // cost)
             numbers = order[start : start + size]
             if start == 0 or len(store) < min(most, count + size):
-                used, store = store[:count], aligned_rows(2 * (count + size), width, store.dtype)
+                used, store = store[:count], aligned_zeros(2 * (count + size), width, store.dtype)
                 store[:count] = used
             codes, room = self._code(rows.take(numbers)), store[: min(most, count + size)]
             count = rule(numbers, codes, room, count, found[start : start + size])

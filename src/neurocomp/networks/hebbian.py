@@ -22,9 +22,10 @@ from neurocomp.core.checks import (
     check_number,
     float_type,
 )
+from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.networks.moments import RunningMoments, cosines
-from neurocomp.networks.streaming import StreamingNetwork, aligned_rows
+from neurocomp.networks.streaming import StreamingNetwork
 from neurocomp.registry.checked import Decay
 
 __all__ = ["HebbianNeuron", "RunningMoments", "Sanger"]
@@ -81,7 +82,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
 
     def _present(self, rows: Rows, n_steps: int, total: int) -> None:
         m, d = self.weights_.shape
-        weights, levels = aligned_rows(m, -(-d // 8) * 8), self.activity_.copy()
+        weights, levels = aligned_zeros(m, -(-d // 8) * 8), self.activity_.copy()
         weights[:, :d], weights[:, d:] = self.weights_, 0
         is_automatic = self.learning_rate is None
         unit = self._unit() if is_automatic else 1.0

@@ -13,13 +13,6 @@ from neurocomp.core.checks import Array
 from neurocomp.networks.base import Network
 
 
-def aligned_rows(n_rows: int, width: int, dtype: Any = np.float64) -> Array:
-    """An empty table of 8-byte cells that starts on a cache line, where packs load faster."""
-    cells = np.empty(n_rows * width + 7, dtype)
-    first = -cells.ctypes.data % 64 // 8
-    return cells[first : first + n_rows * width].reshape(n_rows, width)
-
-
 class StreamingNetwork(Network):
     """A subclass learns in `_learn`, which starts afresh if `is_first`."""
 
