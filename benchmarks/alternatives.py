@@ -83,7 +83,7 @@ def sparse_som(work: Workload, X: csr_matrix) -> np.ndarray:
     som.codebook = work.start().reshape(*work.shape, -1).astype(som.codebook.dtype)
     (r0, rN), (a0, aN), decay = work.radius, RATES, cooling.EXPONENTIAL
     som.train(X, work.n_steps, r0=r0, a0=a0, rN=rN, aN=aN, rcool=decay, acool=decay, std=1)
-    return som.codebook.reshape(work.n_units, -1)
+    return som.codebook.reshape(work.n_units, -1).copy()  # the memory is the map's
 
 
 def minisom(work: Workload, n_steps: int) -> np.ndarray:

@@ -49,7 +49,10 @@ def online(work: Workload, budget: float) -> list[Any]:
     )
     unit, memory = 1e6 / work.n_steps, peak_megabytes(partial(train, work, "online"))
     quality = error(work, som.weights_) / error(work, weights)
-    return [ours * unit, theirs * unit, name, theirs / ours, quality, memory]
+    # The alternatives cut their neighbourhoods short, which fits closer, as a lower end does.
+    close, other = best_time(partial(train, work, "online", radius=(work.radius[0], 0.3)), budget)
+    matched = theirs / close, error(work, other.weights_) / error(work, weights)
+    return [ours * unit, theirs * unit, name, theirs / ours, quality, memory, *matched]
 
 
 def batch(work: Workload, budget: float) -> list[Any]:
@@ -92,7 +95,11 @@ def noise(work: Workload, budget: float) -> list[Any]:
 TRAINING = ["Error ratio", "Peak MB"]
 LOOKUP = ["Ratio, first call", "Its wrong winners", "Peak MB"]
 JOBS = {
-    "online": (online, "Online training, µs a step", TRAINING),
+    "online": (
+        online,
+        "Online training, µs a step",
+        [*TRAINING, "Ending at sigma 0.3: ratio", "Error ratio"],
+    ),
     "batch": (batch, "Batch training, 10 epochs, ms", TRAINING),
     "lookup": (lookup, "Lookup of all rows on the trained map, ms", LOOKUP),
     "noise": (noise, "Lookup on structureless noise, ms", LOOKUP),

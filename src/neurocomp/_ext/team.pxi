@@ -33,13 +33,15 @@ cdef struct Note:
 
 @cython.final
 cdef class Team:
+    """Its members leave together after `n_meetings`, of which a step has one or a few."""
+
     cdef Arena arena
     cdef readonly Py_ssize_t size
-    cdef Py_ssize_t disbanded
+    cdef Py_ssize_t n_meetings, disbanded
     cdef Note* notes  # two for each member, as one may be a meeting ahead of another
 
-    def __init__(self, Py_ssize_t size):
-        self.arena, self.size = Arena(), size if CAN_TEAM_UP else 1
+    def __init__(self, Py_ssize_t size, Py_ssize_t n_meetings):
+        self.arena, self.size, self.n_meetings = Arena(), size if CAN_TEAM_UP else 1, n_meetings
         self.notes = <Note*>self.arena.take(2 * size, sizeof(Note))
 
     def disband(self):
@@ -50,21 +52,24 @@ cdef class Team:
 cdef struct Member:
     Note* notes
     Py_ssize_t* disbanded
-    Py_ssize_t rank, size, meeting, n_stalls
+    Py_ssize_t rank, size, last_meeting, meeting, n_stalls
     bint leaving  # agreed by all at the last meeting
 
 
 cdef inline Member join(Team team, Py_ssize_t rank) noexcept:
-    return Member(team.notes, &team.disbanded, rank, team.size, 0, 0, False)
+    return Member(team.notes, &team.disbanded, rank, team.size, team.n_meetings, 0, 0, False)
 
 
 cdef inline Entry best_of_team(Member* me, Entry best) noexcept nogil:
     """The best of the entries that the members bring. `me` is NULL for a thread on its own."""
     cdef Py_ssize_t rank, looks
     cdef Note* note
-    if me == NULL or me.size == 1:
+    if me == NULL:
         return best
     me.meeting += 1
+    me.leaving |= me.meeting == me.last_meeting
+    if me.size == 1:
+        return best
     note = me.notes + 2 * me.rank + (me.meeting & 1)
     note.entry, note.wants_out = best, me.n_stalls > 8 + me.meeting // 256
     publish(&note.meeting, me.meeting)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from neurocomp._ext.interface import Layer, Team
 
 BLOCK_VALUES = 1 << 18
+TRIAL_COST = 1_000_000
 MEMBER_COST = 1000  # cycles a step; with less to do, a thread mostly waits for the others
 
 
@@ -117,20 +119,36 @@ class LiveLayer:
         self.n_threads = int(min(8, self.step_cost // MEMBER_COST, len(weights) // 32)) or 1
         if self.n_threads > 1:
             self.n_threads = min(self.n_threads, team_size(n_jobs))
-        self._steps_alone, self._penalty = 0, int(LONGEST_TASK // self.step_cost)
+        self._start_pacing()
+
+    def _start_pacing(self) -> None:
+        self._paces = {1: np.inf, self.n_threads: 0.0}  # seconds a step, by the count of threads
+        self._n_runs = 0
 
     def run_in_team(self, kernel: Callable[[int, Team, int], int], n_steps: int) -> bool:
-        """Call `kernel(step, team, rank)` until the steps are done; False if it diverged."""
-        step = 0
+        """Call `kernel(step, team, rank)` until the steps are done; False if it diverged.
+
+        Whether a team beats one thread depends on how far apart, and how busy, the cores are. Both
+        give the same bits, so the slower is tried again now and then and the faster is kept.
+        """
+        step, trial = 0, 8 + int(TRIAL_COST / self.step_cost)
+        is_long = self.n_threads > 1 and n_steps * self.step_cost > 2 * SHORTEST_TASK
+        if is_long and n_steps > 2 * trial:
+            self._n_runs += 1
+            if self._n_runs in (1, 4, 16) or self._n_runs % 64 == 0:
+                step = self._run(kernel, step, max(self._paces, key=self._paces.__getitem__), trial)
         while 0 <= step < n_steps:
-            alone = self._steps_alone > 0 or n_steps * self.step_cost < 2 * SHORTEST_TASK
-            team = kernels(self.dtype).Team(1 if alone else self.n_threads)
-            step = run_together(partial(kernel, step, team), team.size, team.disband)
-            if step < n_steps:  # the machine is busy: wait longer each time before trying again
-                self._penalty *= 4
-                self._steps_alone = self._penalty
-        self._steps_alone -= n_steps
+            size = min(self._paces, key=self._paces.__getitem__) if is_long else 1
+            if (step := self._run(kernel, step, size, -1)) < n_steps:  # the team gave up
+                self._paces[1], self._paces[size] = min(self._paces[1], 1.0), np.inf
         return step >= 0
+
+    def _run(self, kernel: Callable[..., int], step: int, size: int, n_meetings: int) -> int:
+        team, start = kernels(self.dtype).Team(size, n_meetings), perf_counter()
+        reached = run_together(partial(kernel, step, team), team.size, team.disband)
+        if size > 1 or (reached - step) * self.step_cost > SHORTEST_TASK:
+            self._paces[size] = (perf_counter() - start) / max(1, reached - step)
+        return reached
 
     def weights(self) -> Array:
         out = np.zeros(self._like.shape, self.dtype)  # a growing layer fills only some rows
@@ -153,7 +171,8 @@ class LiveSparseLayer(LiveLayer):
             by_feature = by_feature.copy()
         self.layer = metric.sparse_layer(by_feature, max(high.max(), -low.min()), 1)  # type: ignore[assignment]
         self.step_cost = len(weights) * (10 + row_size)
-        self.n_threads, self._steps_alone, self._penalty = 1, 0, 0
+        self.n_threads = 1
+        self._start_pacing()
 
 
 def live_layer(
