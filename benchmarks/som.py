@@ -78,7 +78,16 @@ def time_lookup(som: nc.SOM, X: np.ndarray, budget: float) -> list[Any]:
     theirs, others, name = fastest(lookups(X, som.weights_), budget)
     cold, misses = best_time(first_call, budget)[0], int(np.sum(winners != others))
     memory = peak_megabytes(first_call)
-    return [1e3 * ours, 1e3 * theirs, name, theirs / ours, theirs / cold, misses, memory]
+    return [
+        1e3 * ours,
+        1e3 * theirs,
+        name,
+        theirs / ours,
+        theirs / cold,
+        misses,
+        memory,
+        1e3 * best_time(X.max, budget / 8)[0],
+    ]
 
 
 def lookup(work: Workload, budget: float) -> list[Any]:
@@ -93,7 +102,7 @@ def noise(work: Workload, budget: float) -> list[Any]:
 
 
 TRAINING = ["Error ratio", "Peak MB"]
-LOOKUP = ["Ratio, first call", "Its wrong winners", "Peak MB"]
+LOOKUP = ["Ratio, first call", "Its wrong winners", "Peak MB", "`X.max()`"]
 JOBS = {
     "online": (
         online,

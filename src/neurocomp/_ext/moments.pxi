@@ -68,7 +68,9 @@ def add_by_unit(
     cdef int32_t chosen[512]
     cdef double one_hot[8]
     cdef double* total
+    cdef Py_ssize_t lead = 1 + 1024 // d  # rows fetched before they are needed
     cdef const real* x
+    cdef const real* coming
     cdef vd weight, last
     for f in range(8):
         one_hot[f] = f == d % 8
@@ -81,9 +83,10 @@ def add_by_unit(
             for i in range(count):
                 row = first + chosen[i]
                 x, total = &rows[row, 0], &sums[units[row], 0]
+                coming = x + d * (chosen[i + lead] - chosen[i] if i + lead < count else 2 * lead)
                 weight = vd_all(1 if weights is None else weights[row])
                 for f in range(0, whole, 8):
-                    prefetch(x + f + 32 * min(d, 64))
+                    prefetch(coming + f)
                     add_known(total + f, second_half, weight, vd_load_reals(x + f))
                 last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
                 add_known(total + whole, second_half, weight, last)

@@ -52,6 +52,9 @@ cdef class Search:
     cdef int tag_room
     cdef float tag_error  # three times the share of a score that its tag can change
     cdef const real* rows
+    cdef const char* ahead
+    cdef const char* ahead_end
+    cdef Py_ssize_t ahead_step
     cdef float* spare
     # One of each for a row. Row `capacity` is a filler that pads the lists.
     cdef float* points
@@ -269,6 +272,10 @@ cdef class Search:
         cdef float* tracks = self.tracks
         cdef float* track
         cdef int room = self.tag_room
+        if self.ahead < self.ahead_end:
+            for r in range(self.ahead_step):
+                prefetch(self.ahead + 64 * r)
+            self.ahead += 64 * self.ahead_step
         self.score_listed(tile, n_tiles, listed, n, scores)
         for r in range(n):
             track = tracks + listed[r] * TRACK
@@ -283,16 +290,16 @@ cdef class Search:
     cdef void track(self, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i, ball, tile, count = n, n_scored = 0
         cdef const uint8_t* listed = self.open_rows
-        # The next chunk's rows are fetched while this one's are scored.
-        cdef const char* ahead = <const char*>(self.rows + n * self.index.n_features)
-        cdef Py_ssize_t lines = n * self.index.n_features * sizeof(real) // 64 // self.index.n_balls
+        # The next chunk's rows are fetched, a few lines at a time, while this one's are scored.
+        cdef Py_ssize_t size = n * self.index.n_features * sizeof(real)
+        cdef Py_ssize_t n_groups = self.index.n_balls * (1 if self.prune else n // ROWS + 1)
+        self.ahead = <const char*>self.rows + size
+        self.ahead_end, self.ahead_step = self.ahead + size, size // 64 // n_groups + 1
         if not self.prune:
             for i in range(2 * n):
                 vf_store(self.tracks + i * TILE, vf_all(FLT_MAX))
             memset(self.open_rows + n, <int>self.capacity, ROWS)
         for ball in range(self.index.n_balls):
-            for i in range(ball * lines, (ball + 1) * lines):
-                prefetch(ahead + 64 * i)
             if self.prune:
                 listed = self.shortlists + ball * (self.capacity + ROWS + 8)
                 count = self.counts[ball]
