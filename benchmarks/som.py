@@ -40,13 +40,10 @@ def online(work: Workload, budget: float) -> list[Any]:
     # sparse-som gets its input ready made, and only as many rows as it has steps.
     rows = csr_matrix(work.X[: work.n_steps])
     alternatives.numbasom(Workload("compile", work.X[:9], (3, 3)))
-    theirs, weights, name = fastest(
-        {
-            "numbasom": partial(alternatives.numbasom, work),
-            "sparse-som": partial(alternatives.sparse_som, work, rows),
-        },
-        budget,
-    )
+    jobs = {"sparse-som": partial(alternatives.sparse_som, work, rows)}
+    if max(work.shape) > 2:  # it divides by zero on a smaller map
+        jobs["numbasom"] = partial(alternatives.numbasom, work)
+    theirs, weights, name = fastest(jobs, budget)
     unit, memory = 1e6 / work.n_steps, peak_megabytes(partial(train, work, "online"))
     quality = error(work, som.weights_) / error(work, weights)
     # The alternatives cut their neighbourhoods short, which fits closer, as a lower end does.
