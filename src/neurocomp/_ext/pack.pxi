@@ -46,7 +46,6 @@ cdef extern from "pack.h" nogil:
     vd vd_fma(vd a, vd b, vd c)
     vd vd_div(vd a, vd b)
     vd vd_if_less(vd a, vd b, vd then, vd otherwise)
-    unsigned vd_at_most(vd a, vd b)
     vd vd_min(vd a, vd b)
     vd vd_max(vd a, vd b)
     vd vd_abs(vd a)

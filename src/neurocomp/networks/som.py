@@ -176,7 +176,7 @@ class SOM(MapViews):
             return kernel(live.layer, neighbourhoods[arguments[-1]], rows, *arguments)
 
         def learn(block: online.Block) -> bool:
-            steps = block.first_step + np.arange(len(block.rows))
+            steps = block.steps
             rates = online.weighted_rates(rate(self._online_progress(steps)), block.weights)
             first, last = np.searchsorted(stage_ends, steps[[0, -1]], side="right")
             done = 0
