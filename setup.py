@@ -46,6 +46,7 @@ setup(
     ext_modules=cythonize(
         [
             extension("cpu", SOURCE / "cpu.pyx"),
+            extension("crew", SOURCE / "crew.pyx"),
             *(kernels(name, bits) for name in INSTRUCTION_SETS for bits in (32, 64)),
         ],
         build_dir="build/c",

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from shortcuts import search
 
 import neurocomp as nc
 from neurocomp.core.pruning import Indexes, Plan
@@ -28,8 +29,7 @@ def test_the_search_is_exact_with_and_without_pruning(rng, dtype):
         X, k = with_gaps(rng, X, rng.choice([0, 0.2, 0.9])), min(m, rng.choice([1, 1, 2, 20]))
         truth = reference.distances(X, W)
         for prune in (False, True):
-            units, found = np.empty((n, k), np.intp), np.empty((n, k))
-            Indexes(W, np.ones(d), True).index(Plan(0, 0, prune)).search(X, units, found, prune)
+            units, found = search(Indexes(W, np.ones(d), True).index(Plan(0, 0, prune)), X, k)
             assert_allclose(found, np.sort(truth, axis=1)[:, :k], rtol=1e-14)
             assert_allclose(found, np.take_along_axis(truth, units, 1), rtol=1e-14)
 

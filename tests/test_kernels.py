@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import METRICS, distances, sheet
+from shortcuts import search
 
 import neurocomp as nc
 from neurocomp._ext import kernels
@@ -114,14 +115,7 @@ def test_every_plan_gives_the_same_exact_answer(case, dtype):
         truth = distances(X, W, scale=scale)
         indexes, answers = Indexes(W, 1 / scale), []
         for plan in every_plan(m, d):
-            units, bare, found = (
-                np.empty((n, k), np.intp),
-                np.empty((n, k), np.intp),
-                np.empty((n, k)),
-            )
-            assert indexes.index(plan).search(X, units, found, plan.prune)[0] == 0
-            indexes.index(plan).search(X, bare, None, plan.prune)
-            assert_array_equal(bare, units)
+            units, found = search(indexes.index(plan), X, k)
             answers.append((units, found))
         for other_units, other_found in answers:
             assert_array_equal(other_units, units)
@@ -222,7 +216,6 @@ def test_a_bad_cell_is_named(rng, metric, dtype, value, word):
 
 @both_types
 def test_matrix_product(rng, dtype):
-    for rows, inner, cols in rng.integers(1, 40, (20, 3)):
-        a = (rng.normal(size=(2, rows, inner)) * (rng.random(inner) < 0.6)).astype(dtype)
-        b = rng.normal(size=(4, inner, cols)).astype(dtype)
-        assert_allclose(multiply(a, b), a[[0, 1, 0, 1]].astype(float) @ b, atol=1e-4)
+    for rows, inner, cols in [*rng.integers(1, 40, (20, 3)), (70, 300, 290)]:
+        a, b = (rng.normal(size=shape).astype(dtype) for shape in [(rows, inner), (inner, cols)])
+        assert_allclose(multiply(a, b, 2), a.astype(float) @ b, atol=1e-4)

@@ -73,14 +73,28 @@ cdef inline float* lane_of(float* tiles, Py_ssize_t dims, size_t slot) noexcept 
     return tiles + slot // TILE * (dims + 1) * TILE + slot % TILE
 
 
-cdef inline void fill_lane(
-    float* tiles, Py_ssize_t dims, Py_ssize_t slot, const float* point, float bias, float factor
+cdef inline void fill_tile(
+    float* tile, Py_ssize_t dims, const float* points, Py_ssize_t stride, vf biases
 ) noexcept nogil:
-    cdef float* lane = lane_of(tiles, dims, slot)
-    cdef Py_ssize_t f
-    lane[0] = bias
-    for f in range(dims):
-        lane[(f + 1) * TILE] = factor * point[f]
+    """Put 16 points, times -2, in the lanes."""
+    cdef Py_ssize_t f, i
+    cdef vf packs[TILE]
+    vf_store(tile, biases)
+    for f from 0 <= f < dims by TILE:
+        for i in range(TILE):
+            packs[i] = vf_load(points + i * stride + f)
+        vf_transpose(packs)
+        for i in range(TILE):
+            if f + i < dims:
+                vf_store(tile + (f + i + 1) * TILE, vf_mul(packs[i], vf_all(-2)))
+
+
+cdef inline vf sum_each(const float* sixteen) noexcept nogil:
+    cdef vf packs[TILE]
+    cdef Py_ssize_t i
+    for i in range(TILE):
+        packs[i] = vf_load(sixteen + i * TILE)
+    return vf_sums(packs)
 
 
 cdef inline vd add_square(vd total, vd x, vd w, const double* factors, bint gaps) noexcept nogil:
@@ -114,7 +128,8 @@ cdef inline double squared_distance(
 cdef class Index:
     """Finds the units nearest to rows by the Euclidean distance with a factor on each feature.
 
-    `axes`, if any, are orthonormal or zero rows. `tiled` groups near units, which pruning needs.
+    `axes`, if any, are orthonormal or zero rows. `prune` sorts the units into balls,
+    starting from those of an `earlier` index of as many units, if there is one.
     With `gaps`, which rules out axes, features that are NaN in a row are left out.
     """
 
@@ -141,10 +156,10 @@ cdef class Index:
 
     def __init__(
         self, const real[:, ::1] weights, const double[::1] factors, const double[:, ::1] axes,
-        bint tiled, bint gaps,
+        bint prune, bint gaps, Index earlier, Py_ssize_t n_threads,
     ):
-        cdef Py_ssize_t axis, f, m = weights.shape[0], d = weights.shape[1]
-        cdef Arena arena = Arena(), scratch = Arena()
+        cdef Py_ssize_t axis, f, ball, m = weights.shape[0], d = weights.shape[1]
+        cdef Arena arena = Arena()
         self.arena, self.weights, self.n_units, self.n_features = arena, weights, m, d
         self.gaps, self.dims = gaps, d * (1 + gaps) if axes is None else axes.shape[0] + 1
         self.stride = round_up(self.dims, TILE)
@@ -154,8 +169,8 @@ cdef class Index:
         self.origin = <real*>arena.take(d, sizeof(real))
         self.tiles = <float*>arena.take(self.n_balls * PAIR * (self.dims + 1), sizeof(vf))
         self.units = <int32_t*>arena.take(self.n_balls * BALL, sizeof(int32_t))
-        self.longest = <float*>arena.take(self.n_balls, sizeof(float))
-        self.residuals = <float*>arena.take(self.n_balls, sizeof(float))
+        self.longest = <float*>arena.take(2 * self.n_balls, sizeof(float))
+        self.residuals = self.longest + self.n_balls
         if axes is not None:
             self.axes = <float*>arena.take(self.stride * (d + 1), sizeof(float))
             for axis in range(axes.shape[0]):
@@ -163,55 +178,31 @@ cdef class Index:
                     lane_of(self.axes, d, axis)[(f + 1) * TILE] = <float>axes[axis, f]
             self.projection_error = <float>(3.6 * sqrt(self.dims) * (d + 4) * UNIT_ROUNDOFF)
         self.slack = <float>((2.5 * self.dims + 32) * UNIT_ROUNDOFF + 2 * self.projection_error)
-        if tiled:
+        if prune:
             self.centres = <float*>arena.take((self.n_balls + ROWS) * self.stride, sizeof(float))
             self.centre_biases = <float*>arena.take(self.n_balls, sizeof(float))
             self.radii = <float*>arena.take(self.n_balls, sizeof(float))
+        self.set_frame(&factors[0])
+        Building(self).build(earlier, n_threads)
+        for ball in range(self.n_balls):
+            self.radius = max(self.radius, sqrtf(self.longest[ball]))
 
-        # Without tiling, a unit's point is needed only until it is in its lane.
-        cdef Py_ssize_t block = m if tiled else TILE
-        cdef float* points = <float*>scratch.take((block + ROWS) * self.stride, sizeof(float))
-        cdef float* lengths = <float*>scratch.take(block, sizeof(float))
-        cdef Balls balls = Balls(m, self.stride) if tiled else None
-        cdef float* spare = <float*>scratch.take(ROWS * round_up(d, TILE), sizeof(float))
-        cdef double* sums = <double*>scratch.take(d, sizeof(double))
-        cdef Py_ssize_t first, count, i, member
-        cdef float* point
-        with nogil:
-            self.set_frame(&factors[0], sums)
-            for first from 0 <= first < m by block:
-                count = min(block, m - first)
-                if gaps:
-                    memset(points, 0, count * self.stride * sizeof(float))
-                self.embed(&weights[first, 0], count, points, lengths, spare)
-                if tiled:
-                    balls.gather(points, self.centres, self.radii)
-                for i in range(count):
-                    member = balls.members[i].unit if tiled else i
-                    point = points + member * self.stride
-                    self.place(first + i, first + member, point, lengths[member])
-            if tiled:
-                self.allow_for_rounding()
-            for i in range(m, self.n_balls * BALL):
-                lane_of(self.tiles, self.dims, i)[0] = NO_UNIT
-
-    cdef void set_frame(self, const double* factors, double* sums) noexcept nogil:
+    cdef void set_frame(self, const double* factors) noexcept nogil:
         """Put the origin at the codebook's mean, and choose the gain."""
         cdef Py_ssize_t unit, f, d = self.n_features
         cdef const real* first = &self.weights[0, 0]
-        cdef double* reach = self.factors
+        cdef real* reach = self.rough_factors
         cdef double spread = 0, size = 0
-        cdef vd gap
+        cdef vr gap, share = vr_all(1.0 / self.n_units)
         cdef bint in_range = True
         for unit in range(self.n_units):
-            for f in range(0, d, 8):
-                gap = load_doubles(first + unit * d + f, d - f)
-                gap = vd_sub(gap, load_doubles(first + f, d - f))
-                vd_store(sums + f, vd_add(vd_load(sums + f), gap))
-                vd_store(reach + f, vd_max(vd_load(reach + f), vd_abs(gap)))
+            for f from 0 <= f < d by LANES:
+                gap = vr_sub(load_part(first + unit * d + f, d - f), load_part(first + f, d - f))
+                vr_store(self.origin + f, vr_fma(gap, share, vr_load(self.origin + f)))
+                vr_store(reach + f, vr_max(vr_load(reach + f), vr_abs(gap)))
         for f in range(d):
-            self.origin[f] = <real>(first[f] + sums[f] / self.n_units)
-            spread = max(spread, reach[f] * factors[f])
+            self.origin[f] += first[f]
+            spread = max(spread, (reach[f] if isfinite(reach[f]) else FLT_MAX) * factors[f])
             size = max(size, fabs(first[f]) * factors[f])
             in_range &= reach[f] < 1e37
         self.gain = gain_for(spread if spread else size)
@@ -224,15 +215,21 @@ cdef class Index:
             memset(self.origin, 0, d * sizeof(real))
             memset(self.rough_factors, 0, d * sizeof(real))
 
+    cdef inline double embedding_cost(self) noexcept nogil:
+        cdef double cost = 10 + self.n_features / 4.0
+        return cost if self.axes == NULL else cost + 5 + self.n_features * self.stride / 28.0
+
     cdef inline double exact(self, const real* x, Py_ssize_t unit) noexcept nogil:
         cdef const real* w = &self.weights[0, 0] + unit * self.n_features
         if self.gaps:
             return squared_distance(x, w, self.factors, self.n_features, True)
         return squared_distance(x, w, self.factors, self.n_features, False)
 
-    cdef inline real rough(self, const real* x, const real* w, float* point) noexcept nogil:
-        """The squared distance in the rows' precision; `point`, if any, gets the differences."""
-        cdef Py_ssize_t t, f = 0, d = self.n_features
+    cdef inline vr rough(
+        self, const real* x, const real* w, Py_ssize_t d, float* point
+    ) noexcept nogil:
+        """Lanes that add up to the squared distance; `point`, if any, gets the differences."""
+        cdef Py_ssize_t t, f = 0
         cdef const real* factors = self.rough_factors
         cdef vr gap
         cdef vr totals[4]
@@ -254,58 +251,78 @@ cdef class Index:
             if point != NULL:
                 vr_store_floats(point + f, gap)
             f += LANES
-        return vr_sum(totals[0])
+        return totals[0]
 
-    cdef void embed(
-        self, const real* rows, Py_ssize_t n, float* points, float* lengths, float* spare
+    cdef inline vr rough_with_gaps(self, const real* row, float* point) noexcept nogil:
+        cdef Py_ssize_t f, d = self.n_features
+        cdef vr x, y, total = vr_all(0), known = vr_all(0)
+        for f from 0 <= f < d by LANES:
+            x = load_part(row + f, d - f)
+            y = vr_mul(vr_sub(x, vr_load(self.origin + f)), vr_load(self.rough_factors + f))
+            y = vr_if_known(x, y)
+            vr_store_floats(point + f, y)
+            total = vr_fma(y, y, total)
+        # What this writes past the point's end, the next point overwrites or nothing reads.
+        for f from 0 <= f < d by LANES:
+            y = vr_if_known(load_part(row + f, d - f), vr_all(1))
+            vr_store_floats(point + d + f, y)
+            known = vr_max(known, vr_if_less(vr_load(vr_numbers), vr_all(d - f), y, vr_all(0)))
+        return total if vr_at_most(vr_all(1), known) else vr_all(NAN)
+
+    cdef vf embed(
+        self, const real* rows, Py_ssize_t n, float* points, float* spare, bint gaps
     ) noexcept nogil:
-        """Make the rows' points and squared lengths. `spare` has room for ROWS padded rows."""
-        cdef Py_ssize_t i, first, count, d = self.n_features, padded = round_up(d, TILE)
-        cdef Py_ssize_t stride = self.stride
-        cdef float* point
-        cdef float no_biases[ROWS]
-        if self.axes == NULL:
+        """Make up to 16 rows' points, and return their squared lengths.
+
+        `spare` holds 16 packs, then if there are axes, 16 padded rows.
+        """
+        cdef Py_ssize_t i, d = self.n_features, stride = self.stride
+        cdef Py_ssize_t step = stride if self.axes == NULL else round_up(d, TILE)
+        cdef float* centred = points if self.axes == NULL else spare + TILE * TILE
+        cdef vr squares
+        if gaps:
             for i in range(n):
-                lengths[i] = <float>self.rough(rows + i * d, self.origin, points + i * stride)
-            return
-        memset(no_biases, 0, sizeof(no_biases))
-        for first from 0 <= first < n by ROWS:
-            count = min(ROWS, n - first)
-            for i in range(count):
-                lengths[first + i] = <float>self.rough(
-                    rows + (first + i) * d, self.origin, spare + i * padded
-                )
-            point = points + first * stride
-            score_all(self.axes, stride // TILE, d, spare, no_biases, padded, count, point)
-        for i in range(n):
-            point = points + i * stride
-            lengths[i] *= 1 + self.projection_error
-            point[self.dims - 1] = lengths[i] - dot_floats(point, point, stride)
-        for i in range(n):
-            point = points + i * stride + self.dims - 1
-            point[0] = sqrtf(max(0, point[0]) + UNDERFLOW)
+                squares = self.rough_with_gaps(rows + i * d, points + i * stride)
+                vr_store_floats(spare + i * TILE, squares)
+        elif d < LANES:  # the compiler then drops the loops over features
+            self.centre(rows, n, d, centred, step, spare)
+        else:
+            self.centre(rows, n, d, centred, step, spare)
+        if self.axes == NULL:
+            return sum_each(spare)
+        return self.project(centred, n, points, sum_each(spare))
 
-    cdef void embed_with_gaps(
-        self, const real* rows, Py_ssize_t n, float* points, float* lengths
+    cdef inline void centre(
+        self, const real* rows, Py_ssize_t n, Py_ssize_t d, float* points, Py_ssize_t stride,
+        float* squares,
     ) noexcept nogil:
-        cdef Py_ssize_t i, f, d = self.n_features
-        cdef const real* row
-        cdef vr x, y, total
+        cdef Py_ssize_t i
+        cdef const real* origin = self.origin
         for i in range(n):
-            row, total = rows + i * d, vr_all(0)
-            for f from 0 <= f < d by LANES:
-                x = load_part(row + f, d - f)
-                y = vr_mul(vr_sub(x, vr_load(self.origin + f)), vr_load(self.rough_factors + f))
-                y = vr_if_known(x, y)
-                vr_store_floats(points + i * self.stride + f, y)
-                total = vr_fma(y, y, total)
-            # What this writes past the point's end, the next point overwrites or nothing reads.
-            for f from 0 <= f < d by LANES:
-                y = vr_if_known(load_part(row + f, d - f), vr_all(1))
-                vr_store_floats(points + i * self.stride + d + f, y)
-            lengths[i] = <float>vr_sum(total)
-            if lengths[i] == 0 and all_missing(row, d):
-                lengths[i] = NAN
+            vr_store_floats(
+                squares + i * TILE, self.rough(rows + i * d, origin, d, points + i * stride)
+            )
+
+    cdef inline vf project(
+        self, const float* centred, Py_ssize_t n, float* points, vf lengths
+    ) noexcept nogil:
+        cdef Py_ssize_t i, d = self.n_features, stride = self.stride
+        cdef float lanes[TILE]
+        cdef vf packs[TILE]
+        vf_store(lanes, vf_all(0))
+        score_all(self.axes, stride // TILE, d, centred, lanes, round_up(d, TILE), n, points)
+        for i in range(TILE):
+            packs[i] = products(points + i * stride, points + i * stride, stride)
+        lengths = vf_mul(lengths, vf_all(1 + self.projection_error))
+        packs[0] = vf_max(vf_sub(lengths, vf_sums(packs)), vf_all(0))
+        vf_store(lanes, vf_sqrt(vf_add(packs[0], vf_all(UNDERFLOW))))
+        for i in range(n):
+            points[i * stride + self.dims - 1] = lanes[i]
+        return lengths
+
+    cdef float* make_spare(self, Arena arena) except NULL:
+        cdef Py_ssize_t padded = 0 if self.axes == NULL else round_up(self.n_features, TILE)
+        return <float*>arena.take(TILE * (TILE + padded), sizeof(float))
 
     cdef inline float bias(self, float* point, float length) noexcept nogil:
         """A unit's or centre's part in a score. With gaps, most of it goes into the point."""
@@ -313,43 +330,3 @@ cdef class Index:
         for f in range(d if self.gaps else 0):
             point[d + f] = point[f] * point[f] / -2
         return (1 - self.gaps - self.slack) * length
-
-    cdef inline void place(
-        self, Py_ssize_t slot, Py_ssize_t unit, float* point, float length
-    ) noexcept nogil:
-        cdef Py_ssize_t ball = slot // BALL
-        self.units[slot] = <int32_t>unit
-        fill_lane(self.tiles, self.dims, slot, point, self.bias(point, length), -2)
-        self.longest[ball] = max(self.longest[ball], length)
-        self.radius = max(self.radius, sqrtf(length))
-        if self.axes != NULL:
-            self.residuals[ball] = max(self.residuals[ball], point[self.dims - 1])
-
-    cdef void allow_for_rounding(self) noexcept nogil:
-        cdef Py_ssize_t ball
-        cdef float* centre
-        for ball in range(self.n_balls):
-            centre = self.centres + ball * self.stride
-            self.centre_biases[ball] = self.bias(centre, dot_floats(centre, centre, self.stride))
-            self.radii[ball] = (1 + self.slack) * (
-                sqrtf(self.radii[ball] + UNDERFLOW) + sqrtf(self.slack * self.longest[ball])
-            )
-
-    def search(
-        self, const real[:, ::1] rows, Py_ssize_t[:, ::1] units, double[:, ::1] distances,
-        bint prune,
-    ):
-        """Fill in each row's nearest units, and their distances unless that is None.
-
-        A row with no finite distance gets -1. Returns the count of such rows, and the work done
-        in rough processor cycles, which depends on the data alone.
-        """
-        cdef Search search = Search(self, rows.shape[0], units.shape[1], prune)
-        cdef Py_ssize_t first
-        with nogil:
-            for first from 0 <= first < rows.shape[0] by search.capacity:
-                search.run(
-                    &rows[first, 0], min(search.capacity, rows.shape[0] - first), &units[first, 0],
-                    NULL if distances is None else &distances[first, 0],
-                )
-        return search.n_failed, search.work

@@ -8,16 +8,21 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memset
 
+from neurocomp._ext.crew cimport Task, observe, publish, sched_yield
+
 include "pack.pxi"
 include "ranking.pxi"
 include "tiling.pxi"
 include "index.pxi"
+include "building.pxi"
 include "search.pxi"
 include "team.pxi"
 include "layer.pxi"
 include "linear.pxi"
 include "moments.pxi"
+include "batch.pxi"
 include "neighbourhood.pxi"
+include "smoothing.pxi"
 include "shuffle.pxi"
 include "online.pxi"
 include "sparse.pxi"

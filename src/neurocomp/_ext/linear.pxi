@@ -1,4 +1,4 @@
-# Matrix products that skip zeros. BLAS is avoided because its idle threads spin on the cores that
+# Matrix products over listed columns. BLAS is avoided because its idle threads spin on the cores that
 # the next search needs, and because its sums depend on its thread count.
 
 cdef inline Py_ssize_t list_columns(
@@ -29,7 +29,7 @@ cdef inline Py_ssize_t list_bits(
 
 cdef inline void combine_strip(
     const real** rows, const int32_t* columns, Py_ssize_t count, const real* b, Py_ssize_t width,
-    real* out, Py_ssize_t n_rows, int n,
+    real* out, Py_ssize_t out_width, Py_ssize_t n_rows, int n,
 ) noexcept nogil:
     cdef vr totals[ROWS]
     cdef vr strip
@@ -43,9 +43,9 @@ cdef inline void combine_strip(
             totals[r] = vr_fma(vr_all(rows[r][column]), strip, totals[r])
     for r in range(ROWS):
         if r < n_rows and n == LANES:
-            vr_store(out + r * width, totals[r])
+            vr_store(out + r * out_width, totals[r])
         elif r < n_rows:
-            vr_store_some(out + r * width, totals[r], n)
+            vr_store_some(out + r * out_width, totals[r], n)
 
 
 cdef void combine(
@@ -54,45 +54,50 @@ cdef void combine(
 ) noexcept nogil:
     """out[r, start:stop] = sum over the listed c of rows[r][c] * b[c, start:stop], r < n_rows."""
     while start + LANES <= stop:
-        combine_strip(rows, columns, count, b + start, width, out + start, n_rows, LANES)
+        combine_strip(rows, columns, count, b + start, width, out + start, width, n_rows, LANES)
         start += LANES
     if start < stop:
-        combine_strip(rows, columns, count, b + start, width, out + start, n_rows, stop - start)
+        combine_strip(
+            rows, columns, count, b + start, width, out + start, width, n_rows, stop - start
+        )
 
 
-def multiply(
-    const real[:, :, ::view.contiguous] a, const real[:, :, ::1] b, real[:, :, ::1] out,
-    Py_ssize_t panel, Py_ssize_t start, Py_ssize_t stop,
-):
-    """out[i] = a[i % len(a)] @ b[i], in the panels from `start` to `stop`.
+@cython.final
+cdef class Product(Task):
+    """out = a @ b. An item is ROWS rows of a panel of columns, few enough to stay in the cache."""
 
-    A panel is `panel` columns of one matrix of the stack, few enough to stay in the cache.
-    """
-    cdef Py_ssize_t height = a.shape[1], depth = a.shape[2], width = b.shape[2]
-    cdef Py_ssize_t at, i, left, right, row, r, n, count, n_panels = (width + panel - 1) // panel
-    cdef Arena arena = Arena()
-    cdef int32_t* columns = <int32_t*>arena.take(depth, sizeof(int32_t))
-    cdef const real* rows[ROWS]
-    with nogil:
+    cdef Arena arena
+    cdef const real[:, ::view.contiguous] a
+    cdef const real[:, ::1] b
+    cdef real[:, ::1] out
+    cdef int32_t* columns
+    cdef Py_ssize_t panel, n_groups
+
+    def __cinit__(self, a, b, out):
+        self.arena, self.a, self.b, self.out = Arena(), a, b, out
+        cdef Py_ssize_t i, depth = self.b.shape[0], width = self.b.shape[1]
+        self.columns = <int32_t*>self.arena.take(depth, sizeof(int32_t))
+        for i in range(depth):
+            self.columns[i] = <int32_t>i
+        self.panel = min(round_up(max(1, width), 16), 16 * max(1, min(16, 2000 // max(1, depth))))
+        self.n_groups = round_up(self.a.shape[0], ROWS) // ROWS
+        self.measure(
+            self.n_groups * (round_up(width, self.panel) // self.panel),
+            0.6 * ROWS * depth * self.panel / LANES, 1,
+        )
+
+    cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
+        cdef Py_ssize_t at, left, row, r, n, width = self.b.shape[1]
+        cdef const real* rows[ROWS]
         for at in range(start, stop):
-            i, left = at // n_panels, at % n_panels * panel
-            right, count = min(left + panel, width), 0
-            for r in range(depth):
-                columns[count] = <int32_t>r
-                count += any_not_zero(&b[i, r, left], right - left)
-            for row from 0 <= row < height by ROWS:
-                n = min(ROWS, height - row)
-                for r in range(ROWS):
-                    rows[r] = &a[i % a.shape[0], row + min(r, n - 1), 0]
-                combine(rows, columns, count, &b[i, 0, 0], width, &out[i, row, 0], n, left, right)
-
-
-cdef inline bint any_not_zero(const real* x, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t f
-    for f from 0 <= f < n by LANES:
-        if vr_at_most(vr_abs(load_part(x + f, n - f)), vr_all(0)) != (1 << LANES) - 1:
-            return True
-    return False
+            left, row = at // self.n_groups * self.panel, at % self.n_groups * ROWS
+            n = min(ROWS, self.a.shape[0] - row)
+            for r in range(ROWS):
+                rows[r] = &self.a[row + min(r, n - 1), 0]
+            combine(
+                rows, self.columns, self.b.shape[0], &self.b[0, 0], width, &self.out[row, 0], n,
+                left, min(left + self.panel, width),
+            )
 
 
 def transpose(const real[:, ::view.contiguous] source, real[:, ::view.contiguous] out):

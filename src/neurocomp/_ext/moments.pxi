@@ -1,24 +1,74 @@
 # Passes over rows. Sums are float64 whatever the rows are.
 
-def widen_range(const real[:, ::1] rows, real[::1] low, real[::1] high):
-    """Stretch each column's range over the rows, passing over NaN; return whether all is finite."""
-    cdef Py_ssize_t block, row, f, d = rows.shape[1], step = max(16, 4096 // d)
-    cdef int n
-    cdef vr x, lowest, highest, poison = vr_all(0)
-    with nogil:
-        block = 0
-        while block < rows.shape[0]:
+@cython.final
+cdef class Ranging(Task):
+    """Stretches each column's range over the rows, passing over NaN."""
+
+    cdef Arena arena
+    cdef const real[:, ::1] rows
+    cdef real[::1] low, high
+    cdef real* ranges  # for each thread: lows, highs, and zeros that NaN or infinity spoils
+    cdef Py_ssize_t padded, n_ranges
+    cdef readonly bint is_finite
+
+    def __cinit__(self, rows, low, high):
+        self.arena, self.rows, self.low, self.high = Arena(), rows, low, high
+        self.padded = round_up(self.rows.shape[1], LANES)
+        self.measure(self.rows.shape[0], 1 + 2 * self.padded / LANES, 1)
+
+    cdef int prepare(self, Py_ssize_t n_threads) except -1:
+        cdef Py_ssize_t rank, f
+        self.ranges = <real*>self.arena.take(3 * n_threads * self.padded, sizeof(real))
+        self.n_ranges = n_threads
+        for rank in range(n_threads):
+            for f in range(self.padded):
+                self.ranges[3 * rank * self.padded + f] = INFINITY
+                self.ranges[(3 * rank + 1) * self.padded + f] = -INFINITY
+        return 0
+
+    cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
+        cdef Py_ssize_t row, f, d = self.rows.shape[1], padded = self.padded
+        cdef Py_ssize_t step = max(8, 4096 // d)
+        cdef real* own = self.ranges + 3 * rank * padded
+        cdef const real* rows = &self.rows[0, 0]
+        cdef vr x, low, high, poison
+        while start < stop:
             for f from 0 <= f < d by LANES:
-                n = <int>min(LANES, d - f)
-                lowest, highest = vr_load_some(&low[f], n), vr_load_some(&high[f], n)
-                for row in range(block, min(block + step, rows.shape[0])):
-                    x = load_part(&rows[row, f], n)
-                    lowest, highest = vr_min(x, lowest), vr_max(x, highest)
+                low, high = vr_load(own + f), vr_load(own + padded + f)
+                poison = vr_load(own + 2 * padded + f)
+                for row in range(start, min(start + step, stop)):
+                    x = load_part(rows + row * d + f, d - f)
+                    prefetch(rows + (row + step) * d + f)
+                    low, high = vr_min(x, low), vr_max(x, high)
                     poison = vr_add(poison, vr_sub(x, x))
-                vr_store_some(&low[f], lowest, n)
-                vr_store_some(&high[f], highest, n)
-            block += step
-    return vr_sum(poison) == 0
+                vr_store(own + f, low)
+                vr_store(own + padded + f, high)
+                vr_store(own + 2 * padded + f, poison)
+            start += step
+
+    cdef void finish(self) noexcept nogil:
+        cdef Py_ssize_t rank, f
+        cdef const real* own
+        self.is_finite = True
+        for rank in range(self.n_ranges):
+            own = self.ranges + 3 * rank * self.padded
+            for f in range(self.rows.shape[1]):
+                # Adding 0 turns -0 into 0: which of the two came first depends on the threads.
+                self.low[f] = min(self.low[f], own[f]) + 0
+                self.high[f] = max(self.high[f], own[self.padded + f]) + 0
+                self.is_finite &= own[2 * self.padded + f] == 0
+
+
+def count_gappy_rows(const real[:, :] rows, Py_ssize_t count):
+    """How many of `count` scattered rows have a NaN."""
+    cdef Py_ssize_t i, row, f, n_gappy = 0
+    cdef bint is_gappy
+    for i in range(count):
+        row, is_gappy = <Py_ssize_t>(scramble(i) % <uint64_t>rows.shape[0]), False
+        for f in range(rows.shape[1]):
+            is_gappy |= rows[row, f] != rows[row, f]
+        n_gappy += is_gappy
+    return n_gappy
 
 
 def add_moments(
@@ -44,77 +94,6 @@ def add_moments(
 
 cdef inline void add_to(double* total, vd weight, vd x) noexcept nogil:
     vd_store(total, vd_fma(weight, x, vd_load(total)))
-
-
-cdef inline void add_known(double* total, Py_ssize_t width, vd weight, vd x) noexcept nogil:
-    """With a `width`, skip NaN, and keep each feature's weight that many columns on."""
-    add_to(total, weight, vd_if_known(x, x) if width else x)
-    if width:
-        add_to(total + width, weight, vd_if_known(x, vd_all(1)))
-
-
-def add_by_unit(
-    const real[:, ::1] rows, const double[::1] weights, const Py_ssize_t[::1] units,
-    double[:, ::1] sums, size_t start, size_t stop,
-):
-    """Add the weighted rows of the units from `start` to `stop` to those units' sums.
-
-    `sums` has a column for each feature and one for the weight, rounded up to a whole pack.
-    For rows with gaps it has as many again, for the weight behind each feature's sum.
-    """
-    cdef Py_ssize_t first, i, row, count, f
-    cdef Py_ssize_t n = rows.shape[0], d = rows.shape[1], whole = d // 8 * 8
-    cdef Py_ssize_t second_half = sums.shape[1] - whole - 8
-    cdef int32_t chosen[512]
-    cdef double one_hot[8]
-    cdef double* total
-    cdef Py_ssize_t lead = 1 + 1024 // d  # rows fetched before they are needed
-    cdef const real* x
-    cdef const real* coming
-    cdef vd weight, last
-    for f in range(8):
-        one_hot[f] = f == d % 8
-    with nogil:
-        for first in range(0, n, 512):
-            count = 0
-            for row in range(first, min(first + 512, n)):
-                chosen[count] = <int32_t>(row - first)
-                count += <size_t>units[row] - start < stop - start
-            for i in range(count):
-                row = first + chosen[i]
-                x, total = &rows[row, 0], &sums[units[row], 0]
-                coming = x + d * (chosen[i + lead] - chosen[i] if i + lead < count else 2 * lead)
-                weight = vd_all(1 if weights is None else weights[row])
-                for f in range(0, whole, 8):
-                    prefetch(coming + f)
-                    add_known(total + f, second_half, weight, vd_load_reals(x + f))
-                last = vd_add(vd_load_some_reals(x + whole, d % 8), vd_load(one_hot))
-                add_known(total + whole, second_half, weight, last)
-
-
-def move_to_means(
-    const double[:, ::1] sums, const double[::1] low, const double[::1] high,
-    const real[:, ::1] weights, real[:, ::1] out, Py_ssize_t start, Py_ssize_t stop,
-):
-    """Give each unit its sums over their mass, or where there is no mass its `weights`.
-
-    After the features' sums comes one mass for them all, or one for each. A mean lies in the rows'
-    range, so clipping to that only undoes rounding.
-    """
-    cdef Py_ssize_t unit, f, d = weights.shape[1]
-    cdef bint each = sums.shape[1] > d + 1
-    cdef int n
-    cdef vd mass, mean
-    with nogil:
-        for unit in range(start, stop):
-            for f in range(0, d, 8):
-                n = <int>min(8, d - f)
-                mass = vd_load_some(&sums[unit, d + f], n) if each else vd_all(sums[unit, d])
-                mean = vd_div(vd_load_some(&sums[unit, f], n), mass)
-                mean = vd_min(vd_max(mean, vd_load_some(&low[f], n)), vd_load_some(&high[f], n))
-                # Below this mass, the sums may have underflowed.
-                mean = vd_if_less(vd_all(1e-100), mass, mean, load_doubles(&weights[unit, f], n))
-                store_reals(&out[unit, f], mean, n)
 
 
 def to_directions(const real[:, ::1] rows, const double[::1] factors, double[:, ::1] out):

@@ -96,45 +96,6 @@ cdef class Neighbourhood:
             unit, at, column = unit + n, at + self.stride, 0
         vr_store(self.shares + self.origins.shape[0], vr_all(0))
 
-    def use(self, const double[::1] table):
-        """Set the table for `spread`."""
-        self.set_table(&table[0], 0, self.origins.shape[0])
-
-    def spread(self, const real[:, ::1] sums, real[:, ::1] out, Py_ssize_t start, Py_ssize_t stop):
-        """out[u] = sum over all units v of h(u, v) * sums[v], for u from `start` to `stop`."""
-        cdef Py_ssize_t first, r, line, count, room = self.origins.shape[0] + LANES
-        cdef Arena arena = Arena()
-        cdef real* shares = <real*>arena.take(ROWS * room, sizeof(real))
-        cdef int32_t* columns = <int32_t*>arena.take(room, sizeof(int32_t))
-        cdef const real* rows[ROWS]
-        cdef Py_ssize_t origins[ROWS]
-        cdef Py_ssize_t tops[ROWS]
-        cdef bint active
-        with nogil:
-            for first from start <= first < stop by ROWS:
-                count = 0
-                for r in range(ROWS):
-                    rows[r], origins[r] = shares + r * room, self.origins[min(first + r, stop - 1)]
-                    tops[r] = origins[r] // self.stride
-                for line in range(self.n_lines):
-                    active = not self.is_expanded
-                    for r in range(ROWS if self.is_expanded else 0):
-                        active |= self.active[tops[r] + line]
-                    if not active:
-                        continue
-                    for r in range(ROWS):
-                        self.copy_shares(
-                            shares + r * room + line * self.length, origins[r] + line * self.stride,
-                            self.length,
-                        )
-                    count += list_columns(
-                        rows, line * self.length, (line + 1) * self.length, columns + count
-                    )
-                combine(
-                    rows, columns, count, &sums[0, 0], sums.shape[1], &out[first, 0], stop - first,
-                    0, sums.shape[1],
-                )
-
 
 cdef inline void look_up(
     const real* table, const int32_t* index, Py_ssize_t n, real* out

@@ -152,6 +152,43 @@ INLINE vf_part tag_part_of(vf_part a, int room, int tag) {
 INLINE vf vf_tagged(vf a, int room, int tag) BY_PART(vf, tag_part_of(a.part[i], room, tag))
 INLINE int tag_of(float a, int room) { int bits; memcpy(&bits, &a, 4); return bits & room; }
 
+/* Deals the lanes of two registers, laid end to end, into the even ones and the odd ones. */
+INLINE void deal_parts(vf_part a, vf_part b, vf_part *evens, vf_part *odds) {
+#if NATIVE == 64
+    __m512i at = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    *evens = _mm512_permutex2var_ps(a, at, b);
+    *odds = _mm512_permutex2var_ps(a, _mm512_add_epi32(at, _mm512_set1_epi32(1)), b);
+#elif NATIVE == 32
+    *evens = (vf_part)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xD8);
+    *odds = (vf_part)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0xDD), 0xD8);
+#elif NATIVE
+    *evens = (vf_part){a[0], a[2], b[0], b[2]};
+    *odds = (vf_part){a[1], a[3], b[1], b[3]};
+#else
+    *evens = a, *odds = b;
+#endif
+}
+INLINE void vf_deal(vf a, vf b, vf *evens, vf *odds) {
+    vf_part all[2 * PARTS(vf)];
+    EACH(i, PARTS(vf)) all[i] = a.part[i], all[PARTS(vf) + i] = b.part[i];
+    EACH(i, PARTS(vf)) deal_parts(all[2 * i], all[2 * i + 1], evens->part + i, odds->part + i);
+}
+
+/* Operations on 16 packs at once, which cost a fraction of 16 that cross lanes. They overwrite. */
+INLINE void vf_transpose(vf *a) {
+    EACH(round, 4) {
+        vf b[16];
+        EACH(i, 8) vf_deal(a[2 * i], a[2 * i + 1], b + i, b + 8 + i);
+        EACH(i, 16) a[i] = b[i];
+    }
+}
+#define FOLD_EACH(op) \
+    EACH(round, 4) EACH(i, 8 >> round) \
+        { vf evens, odds; vf_deal(a[2 * i], a[2 * i + 1], &evens, &odds); a[i] = op(evens, odds); } \
+    return a[0];
+INLINE vf vf_sums(vf *a) { FOLD_EACH(vf_add) }
+INLINE vf vf_leasts(vf *a) { FOLD_EACH(vf_min) }
+
 /* Conversions between the first half of a float pack and a double pack. */
 #if NATIVE == 64
 INLINE vd vd_widen(vf a) BY_PART(vd, _mm512_cvtps_pd(_mm512_castps512_ps256(a.part[0])))

@@ -30,6 +30,9 @@ cdef extern from "pack.h" nogil:
     int tag_of(float a, int room)
     float vf_least(vf a)
     float vf_sum(vf a)
+    void vf_transpose(vf* sixteen)
+    vf vf_sums(vf* sixteen)  # lane i is the sum of pack i
+    vf vf_leasts(vf* sixteen)
 
     ctypedef struct vd:
         pass
@@ -39,6 +42,7 @@ cdef extern from "pack.h" nogil:
     vd vd_load_reals(const real* p)
     vd vd_load_some_reals(const real* p, int n)
     void vd_store(double* p, vd a)
+    void vd_store_floats(float* p, vd a)
     void vd_store_some(double* p, vd a, int n)
     vd vd_add(vd a, vd b)
     vd vd_sub(vd a, vd b)
@@ -50,6 +54,7 @@ cdef extern from "pack.h" nogil:
     vd vd_max(vd a, vd b)
     vd vd_abs(vd a)
     vd vd_if_known(vd a, vd then)  # 0 where a is NaN
+    unsigned vd_at_most(vd a, vd b)
     double vd_sum(vd a)
 
     ctypedef struct vr:
@@ -91,15 +96,14 @@ cdef inline vd load_doubles(const real* p, Py_ssize_t n) noexcept nogil:
 
 
 cdef inline void store_reals(real* p, vd a, Py_ssize_t n) noexcept nogil:
-    cdef double values[8]
-    cdef Py_ssize_t i
-    vd_store(values, a)
-    if n >= 8:  # with a constant count, this is one conversion
-        for i in range(8):
-            p[i] = <real>values[i]
+    cdef float values[16]
+    if REAL_BITS == 64:
+        vd_store_some(<double*>p, a, <int>min(n, 8))
+    elif n >= 8:
+        vd_store_floats(<float*>p, a)
     else:
-        for i in range(n):
-            p[i] = <real>values[i]
+        vd_store_floats(values, a)
+        memcpy(p, values, n * sizeof(float))
 
 
 cdef inline bint all_finite(const real* x, Py_ssize_t d) noexcept nogil:

@@ -18,28 +18,28 @@ cdef enum:
 # For each byte, the positions of its set bits, one a byte, and their count.
 cdef uint64_t SET_BITS[256]
 cdef uint8_t N_SET_BITS[256]
+cdef uint8_t EVERY_ROW[256]
 cdef int _byte, _bit
 for _byte in range(256):
+    EVERY_ROW[_byte] = _byte
     for _bit in range(8):
         if _byte >> _bit & 1:
             SET_BITS[_byte] |= <uint64_t>_bit << 8 * N_SET_BITS[_byte]
             N_SET_BITS[_byte] += 1
 
 
-cdef inline uint8_t* append_rows(uint8_t* rows, uint8_t bits, uint64_t first) noexcept nogil:
-    """Append `first` + each set bit's position; return the new end. Writes 8 bytes."""
-    cdef uint64_t numbers = SET_BITS[bits] + first * 0x0101010101010101ULL
-    memcpy(rows, &numbers, 8)
-    return rows + N_SET_BITS[bits]
+cdef inline uint8_t* append_rows(uint8_t* rows, unsigned bits, uint64_t first) noexcept nogil:
+    """Append `first` + the position of each set bit of 16; return the new end. Writes past it."""
+    cdef uint64_t half, numbers
+    for half in range(2):
+        numbers = SET_BITS[bits >> 8 * half & 255] + (first + 8 * half) * 0x0101010101010101ULL
+        memcpy(rows, &numbers, 8)
+        rows += N_SET_BITS[bits >> 8 * half & 255]
+    return rows
 
 
-cdef inline vf without_lane(vf scores, int lane) noexcept nogil:
-    cdef vf away = vf_abs(vf_sub(vf_load(vf_numbers), vf_all(lane)))
-    return vf_if_less(away, vf_all(1), vf_all(FLT_MAX), scores)
-
-
-cdef inline int lowest_lane(vf scores) noexcept nogil:
-    return lowest_bit(vf_at_most(scores, vf_all(vf_least(scores))))
+cdef inline unsigned first_lanes(Py_ssize_t n) noexcept nogil:
+    return (1 << min(TILE, n)) - 1
 
 
 @cython.final
@@ -61,9 +61,13 @@ cdef class Search:
     cdef float* lengths
     cdef float* biases  # added to all its scores, to bring the lowest near 0, where tags cost least
     cdef float* errors  # the row's part in a score's error
+    cdef float* doubts  # the part of the unit that sets the limit
     cdef float* limits  # a unit with a higher score is of no interest
+    cdef float* seconds
+    cdef float* lanes  # of the lowest score
     cdef float* tracks
     cdef Entry* rankings
+    cdef uint8_t* doubtful
     cdef uint8_t* open_rows
     # For pruning.
     cdef float* row_tiles  # the points again, one a lane
@@ -73,10 +77,10 @@ cdef class Search:
     cdef uint8_t* shortlists
     cdef uint8_t* counts
 
-    def __cinit__(self, Index index, Py_ssize_t n_rows, Py_ssize_t k, bint prune):
+    def __cinit__(self, Index index, Py_ssize_t n_rows, Py_ssize_t k):
         cdef Arena arena = Arena()
         self.arena, self.index, self.k = arena, index, k
-        self.prune = prune and index.centres != NULL and k <= TILE and index.slack < 1
+        self.prune = index.centres != NULL and k <= TILE and index.slack < 1
         while self.tag_room < index.n_balls * PAIR - 1:
             self.tag_room = 2 * self.tag_room + 1
         self.tag_error = 3 * (self.tag_room + 1) * FLT_EPSILON
@@ -85,15 +89,16 @@ cdef class Search:
         wanted = min(wanted, 30_000 // index.n_features, 100_000 // k)
         self.capacity = min(n_rows, MOST_ROWS, max(3 * TILE, wanted // TILE * TILE))
         cdef Py_ssize_t n = round_up(self.capacity + ROWS, TILE)
-        if index.axes != NULL:
-            self.spare = <float*>arena.take(ROWS * round_up(index.n_features, TILE), sizeof(float))
-        self.points = <float*>arena.take(n * (index.stride + TRACK + 4), sizeof(float))
+        self.spare = index.make_spare(arena)
+        self.points = <float*>arena.take(n * (index.stride + TRACK + 7), sizeof(float))
         self.tracks = self.points + n * index.stride
         self.lengths = self.tracks + n * TRACK
         self.biases, self.errors = self.lengths + n, self.lengths + 2 * n
-        self.limits = self.lengths + 3 * n
+        self.doubts, self.limits = self.lengths + 3 * n, self.lengths + 4 * n
+        self.seconds, self.lanes = self.lengths + 5 * n, self.lengths + 6 * n
         self.rankings = <Entry*>arena.take(self.capacity * k, sizeof(Entry))
-        self.open_rows = <uint8_t*>arena.take(n, 1)
+        self.doubtful = <uint8_t*>arena.take(2, n + TILE)
+        self.open_rows = self.doubtful + n + TILE
         if self.prune:
             self.row_tiles = <float*>arena.take(n * (index.dims + 1), sizeof(float))
             self.homes = <float*>arena.take(n, sizeof(float))
@@ -105,8 +110,7 @@ cdef class Search:
     cdef void run(
         self, const real* rows, Py_ssize_t n, Py_ssize_t* units, double* distances
     ) noexcept nogil:
-        cdef Py_ssize_t i, n_open = n, k = self.k
-        cdef double loss = 1 / self.index.gain
+        cdef Py_ssize_t i, at, row, n_doubtful = n, n_open, k = self.k
         self.rows = rows
         self.start(n)
         if self.prune:
@@ -114,30 +118,35 @@ cdef class Search:
             self.shortlist_all(n)
         self.track(n)
         if k == 1:
-            n_open = self.take_clear_winners(n, distances != NULL)
-        n_open = self.settle(n_open)
+            n_doubtful = self.take_clear_winners(n, units, distances)
+        else:
+            memcpy(self.doubtful, EVERY_ROW, n)
+        n_open = self.settle(n_doubtful)
         if n_open:
             self.revisit(n_open, n)
-        for i in range(n if k > 1 else 0):
-            sort_ranking(self.rankings + i * k, k)
-        for i in range(n * k):
-            units[i] = self.rankings[i].unit
-        if distances != NULL:
-            for i in range(n * k):
-                distances[i] = sqrt(self.rankings[i].key) * loss
+        for i in range(n_doubtful):
+            row = self.doubtful[i]
+            sort_ranking(self.rankings + row * k, k)
+            for at in range(row * k, (row + 1) * k):
+                units[at] = self.rankings[at].unit
+                if distances != NULL:
+                    distances[at] = self.rankings[at].key
+        cdef double loss = 1 / self.index.gain
+        for i in range(0 if distances == NULL else n * k):
+            distances[i] = sqrt(distances[i]) * loss
 
     cdef void start(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t row, d = self.index.n_features
+        cdef Py_ssize_t row, count, d = self.index.n_features
         cdef float slack = self.index.slack
         cdef vf lengths, biases, errors
         cdef unsigned wild
-        if self.index.gaps:
-            self.index.embed_with_gaps(self.rows, n, self.points, self.lengths)
-        else:
-            self.index.embed(self.rows, n, self.points, self.lengths, self.spare)
-        self.work += n * (20 + d / 4.0)
-        if self.index.axes != NULL:
-            self.work += n * (10 + d * self.index.stride / 28.0)
+        self.work += n * (10 + self.index.embedding_cost())
+        for row from 0 <= row < n by TILE:
+            count = min(TILE, n - row)
+            vf_store(self.lengths + row, self.index.embed(
+                self.rows + row * d, count, self.points + row * self.index.stride, self.spare,
+                self.index.gaps,
+            ))
         for row from 0 <= row < n by TILE:
             lengths = vf_load(self.lengths + row)
             biases = vf_min(lengths, vf_mul(vf_sqrt(lengths), vf_all(2 * self.index.radius)))
@@ -146,13 +155,10 @@ cdef class Search:
             errors = vf_fma(lengths, vf_all((d + 8) * DBL_EPSILON), vf_all(UNDERFLOW))
             vf_store(self.errors + row, vf_fma(biases, vf_all(slack), errors))
             vf_store(self.limits + row, vf_all(NO_LIMIT))
-            wild = ~vf_at_most(lengths, vf_all(OVERFLOW if slack < 1 else -1))
-            wild &= (1 << min(TILE, n - row)) - 1
+            wild = ~vf_at_most(lengths, vf_all(OVERFLOW if slack < 1 else -1)) & first_lanes(n - row)
             while wild:
                 self.give_up_scoring(row + lowest_bit(wild))
                 wild &= wild - 1
-        for row in range(n):
-            self.open_rows[row] = <uint8_t>row
 
     cdef void give_up_scoring(self, Py_ssize_t row) noexcept nogil:
         """Have every unit measured; or none, marked by a length of -1, if no distance is finite."""
@@ -163,28 +169,28 @@ cdef class Search:
         memset(self.points + row * self.index.stride, 0, self.index.stride * sizeof(float))
         self.lengths[row], self.biases[row], self.errors[row] = -is_hopeless, 0, OVERFLOW
 
-    cdef inline float ceiling(self, Py_ssize_t row, float score, size_t ball) noexcept nogil:
-        """The highest score of a unit that is as near as one in `ball` with this score."""
+    cdef inline void note_doubt(self, Py_ssize_t row, size_t ball) noexcept nogil:
         cdef float residual = self.points[row * self.index.stride + self.index.dims - 1]
-        cdef float doubt = 2 * (
-            self.errors[row] + self.index.slack * self.index.longest[ball]
-            + 2 * residual * self.index.residuals[ball]
+        self.doubts[row] = (
+            self.index.slack * self.index.longest[ball] + 2 * residual * self.index.residuals[ball]
         )
-        return score + doubt + self.tag_error * (fabsf(score) + doubt)
 
-    cdef void visit_homes(self, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t row, i, home, ball, width = round_up(n, TILE)
+    cdef inline vf ceilings(self, Py_ssize_t row, vf scores) noexcept nogil:
+        """The highest score of a unit as near as the one with this score and the noted doubt."""
+        cdef vf doubts = vf_add(vf_load(self.errors + row), vf_load(self.doubts + row))
+        doubts = vf_add(doubts, doubts)
+        scores = vf_fma(vf_add(vf_abs(scores), doubts), vf_all(self.tag_error), scores)
+        return vf_min(vf_add(scores, doubts), vf_all(NO_LIMIT))
+
+    cdef void find_homes(self, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t row, ball, width = round_up(n, TILE)
         cdef Py_ssize_t dims = self.index.dims, stride = self.index.stride
-        cdef float shift, slack = self.index.slack
-        cdef int room = self.tag_room
-        cdef const float* point
-        cdef float* track
-        cdef vf scores[PAIR]
-        cdef vf lowest
-        self.work += n * (30 + 3 * dims + self.index.n_balls * (dims / 2.0 + 7) / TILE)
-        for row in range(n):
-            point = self.points + row * stride
-            fill_lane(self.row_tiles, dims, row, point, (1 - slack) * self.lengths[row], -2)
+        cdef vf lowest, scores
+        for row from 0 <= row < n by TILE:
+            fill_tile(
+                lane_of(self.row_tiles, dims, row), dims, self.points + row * stride, stride,
+                vf_mul(vf_load(self.lengths + row), vf_all(1 - self.index.slack)),
+            )
         score_all(
             self.row_tiles, width // TILE, dims, self.index.centres, self.index.centre_biases,
             stride, self.index.n_balls, self.ball_scores,
@@ -192,9 +198,21 @@ cdef class Search:
         for row from 0 <= row < n by TILE:
             lowest = vf_all(FLT_MAX)
             for ball in range(self.index.n_balls):
-                scores[0] = vf_load(self.ball_scores + ball * width + row)
-                lowest = vf_min(lowest, vf_tagged(scores[0], room, <int>ball))
+                scores = vf_load(self.ball_scores + ball * width + row)
+                lowest = vf_min(lowest, vf_tagged(scores, self.tag_room, <int>ball))
             vf_store(self.homes + row, lowest)
+
+    cdef void visit_homes(self, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t row, i, home, width = round_up(n, TILE)
+        cdef Py_ssize_t dims = self.index.dims, stride = self.index.stride
+        cdef int room = self.tag_room
+        cdef const float* point
+        cdef float* track
+        cdef vf scores[PAIR]
+        cdef vf packs[TILE]
+        cdef vf lowest
+        self.work += n * (20 + 2 * dims + self.index.n_balls * (dims / 2.0 + 7) / TILE)
+        self.find_homes(n)
         for row in range(n):
             home, point = tag_of(self.homes[row], room), self.points + row * stride
             self.ball_scores[home * width + row] = NAN  # so that it is not listed again
@@ -204,24 +222,32 @@ cdef class Search:
             )
             vf_store(self.tracks + row * TRACK, scores[0])
             vf_store(self.tracks + row * TRACK + SECOND, scores[1])
-        for row in range(n):
-            track = self.tracks + row * TRACK
-            self.limits[row] = vf_least(vf_min(vf_load(track), vf_load(track + SECOND)))
+            self.note_doubt(row, home)
+        for row from 0 <= row < n by TILE:
+            for i in range(TILE):
+                track = self.tracks + (row + i) * TRACK
+                packs[i] = vf_min(vf_load(track), vf_load(track + SECOND))
+            lowest = vf_leasts(packs)
+            vf_store(self.seconds + row, lowest)
+            lowest = vf_sub(vf_load(self.biases + row), lowest)
+            vf_store(self.biases + row, lowest)
+            lowest = vf_fma(vf_abs(lowest), vf_all(self.index.slack), vf_load(self.errors + row))
+            vf_store(self.errors + row, lowest)
         for row in range(n):
             home, track = tag_of(self.homes[row], room), self.tracks + row * TRACK
-            shift = self.limits[row]
-            self.biases[row] -= shift
-            self.errors[row] = self.errors[row] + slack * fabsf(self.biases[row])
             for i in range(PAIR):
-                lowest = vf_sub(vf_load(track + i * SECOND), vf_all(shift))
+                lowest = vf_sub(vf_load(track + i * SECOND), vf_all(self.seconds[row]))
                 scores[i] = vf_tagged(lowest, room, <int>(home * PAIR + i))
-            lowest = vf_min(scores[0], scores[1])
-            vf_store(track, lowest)
+            vf_store(track, vf_min(scores[0], scores[1]))
             vf_store(track + SECOND, vf_max(scores[0], scores[1]))
+        for row in range(n if self.k > 1 else 0):
+            lowest = vf_load(self.tracks + row * TRACK)
             for i in range(1, self.k):
                 lowest = without_lane(lowest, lowest_lane(lowest))
-            shift = vf_least(lowest) if self.k > 1 else 0
-            self.limits[row] = min(NO_LIMIT, self.ceiling(row, shift, home))
+            self.limits[row] = vf_least(lowest)
+        for row from 0 <= row < n by TILE:
+            lowest = vf_load(self.limits + row) if self.k > 1 else vf_all(0)
+            vf_store(self.limits + row, self.ceilings(row, lowest))
 
     cdef inline void find_reaches(self, Py_ssize_t n) noexcept nogil:
         """How near a row's point must be to a unit's for it to matter."""
@@ -248,7 +274,7 @@ cdef class Search:
             for row from 0 <= row < width by TILE:
                 bound = vf_add(vf_load(reaches + row), radius)
                 near = vf_at_most(vf_load(scores + ball * width + row), vf_mul(bound, bound))
-                end = append_rows(append_rows(end, <uint8_t>near, row), near >> 8, row + 8)
+                end = append_rows(end, near, row)
             memset(end, <int>self.capacity, ROWS)
             self.counts[ball] = <uint8_t>(end - self.shortlists - ball * room)
 
@@ -298,6 +324,7 @@ cdef class Search:
         if not self.prune:
             for i in range(2 * n):
                 vf_store(self.tracks + i * TILE, vf_all(FLT_MAX))
+            memcpy(self.open_rows, EVERY_ROW, n)
             memset(self.open_rows + n, <int>self.capacity, ROWS)
         for ball in range(self.index.n_balls):
             if self.prune:
@@ -315,32 +342,53 @@ cdef class Search:
                     self.track_rows(tile, 1, listed + i, ROWS)
         self.work += n_scored * (self.index.dims / 2.0 + (4 if self.prune else 2))
 
-    cdef Py_ssize_t take_clear_winners(self, Py_ssize_t n, bint with_distances) noexcept nogil:
+    cdef inline void find_lowest_two(self, Py_ssize_t row) noexcept nogil:
+        """For 16 rows: the lowest score, as the limit, and its lane, and the next lowest."""
+        cdef Py_ssize_t i
+        cdef vf packs[TILE]
+        cdef vf best = vf_all(FLT_MAX), lanes = vf_all(0), second
+        for i in range(TILE):
+            packs[i] = vf_load(self.tracks + (row + i) * TRACK + SECOND)
+        second = vf_leasts(packs)
+        for i in range(TILE):
+            packs[i] = vf_load(self.tracks + (row + i) * TRACK)
+        vf_transpose(packs)
+        for i in range(TILE):
+            lanes = vf_if_less(packs[i], best, vf_all(i), lanes)
+            second = vf_min(second, vf_max(best, packs[i]))
+            best = vf_min(best, packs[i])
+        vf_store(self.limits + row, best)
+        vf_store(self.lanes + row, lanes)
+        vf_store(self.seconds + row, second)
+
+    cdef Py_ssize_t take_clear_winners(
+        self, Py_ssize_t n, Py_ssize_t* units, double* squares
+    ) noexcept nogil:
         """Give each row the unit with its lowest score; list the rows where that is in doubt."""
-        cdef Py_ssize_t row, tile, n_open = 0, n_passed = 0, d = self.index.n_features
-        cdef Entry* winner
-        cdef const float* track
-        cdef unsigned lanes, seconds
-        cdef int room = self.tag_room
-        cdef vf limit
+        cdef Py_ssize_t row, d = self.index.n_features
+        cdef size_t tile
+        cdef uint8_t* end = self.doubtful
+        cdef const uint8_t* passed = self.doubtful
+        cdef unsigned close
+        cdef vf limits
+        for row from 0 <= row < n by TILE:
+            self.find_lowest_two(row)
         for row in range(n):
-            self.limits[row] = vf_least(vf_load(self.tracks + row * TRACK))
-        for row in range(n):
-            tile, track = tag_of(self.limits[row], room), self.tracks + row * TRACK
-            self.limits[row] = self.ceiling(row, self.limits[row], <size_t>tile // PAIR)
-            limit = vf_all(self.limits[row])
-            lanes = vf_at_most(vf_load(track), limit)
-            seconds = vf_at_most(vf_load(track + SECOND), limit)
-            self.rankings[row].unit = self.index.units[tile * TILE + lowest_bit(lanes)]
-            self.open_rows[n_open] = <uint8_t>row
-            n_open += ((lanes & (lanes - 1) | seconds) != 0) | (self.errors[row] == OVERFLOW)
-        for row in range(n if with_distances else 0):
-            if n_passed < n_open and self.open_rows[n_passed] == row:
-                n_passed += 1
+            tile = tag_of(self.limits[row], self.tag_room)
+            units[row] = self.index.units[tile * TILE + <int>self.lanes[row]]
+            self.note_doubt(row, tile // PAIR)
+        for row from 0 <= row < n by TILE:
+            limits = self.ceilings(row, vf_load(self.limits + row))
+            vf_store(self.limits + row, limits)
+            close = vf_at_most(vf_load(self.seconds + row), limits)
+            close |= vf_at_most(vf_all(OVERFLOW), vf_load(self.errors + row))
+            end = append_rows(end, close & first_lanes(n - row), row)
+        for row in range(0 if squares == NULL else n):
+            if passed < end and passed[0] == row:
+                passed += 1
             else:
-                winner = self.rankings + row
-                winner.key = self.index.exact(self.rows + row * d, winner.unit)
-        return n_open
+                squares[row] = self.index.exact(self.rows + row * d, units[row])
+        return end - self.doubtful
 
     cdef inline void measure(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
         """Rank one unit by its exact distance, and tighten the row's limit."""
@@ -352,21 +400,21 @@ cdef class Search:
         if REAL_BITS == 32 and d >= 128 and ranking[0].key < OVERFLOW:
             # Most long candidates lose by more than float32's rounding. A gap gives NaN here.
             limit = ranking[0].key * (1 + d * FLT_EPSILON) + UNDERFLOW
-            if limit < self.index.rough(x, &self.index.weights[unit, 0], NULL) < OVERFLOW:
+            if limit < vr_sum(self.index.rough(x, &self.index.weights[unit, 0], d, NULL)) < OVERFLOW:
                 return
         offer(ranking, self.k, self.index.exact(x, unit), unit)
         limit = ranking[0].key - (1 - self.index.slack) * self.lengths[row]
         limit += <double>self.biases[row] + self.errors[row]
         self.limits[row] = <float>min(limit + self.tag_error * fabs(limit), self.limits[row])
 
-    cdef Py_ssize_t settle(self, Py_ssize_t n_open) noexcept nogil:
+    cdef Py_ssize_t settle(self, Py_ssize_t n_doubtful) noexcept nogil:
         """Measure the tracked units that could win; return how many rows stay open."""
         cdef Py_ssize_t i, row, still_open = 0
         cdef const float* track
         cdef vf best
         cdef int lane
-        for i in range(n_open):
-            row = self.open_rows[i]
+        for i in range(n_doubtful):
+            row = self.doubtful[i]
             clear_ranking(self.rankings + row * self.k, self.k)
             if self.lengths[row] < 0:
                 self.n_failed += 1
@@ -413,3 +461,50 @@ cdef class Search:
                         best = self.tracks[row * TRACK + lane]
                         if best == FLT_MAX or tag_of(best, self.tag_room) != tile:
                             self.measure(row, tile * TILE + lane)
+
+
+@cython.final
+cdef class Lookup(Task):
+    """Fills in each row's nearest units, and their distances unless that is None.
+
+    A row with no finite distance gets -1. The work is counted from the data, not by a clock.
+    """
+
+    cdef Index index
+    cdef const real[:, ::1] rows
+    cdef Py_ssize_t[:, ::1] units
+    cdef double[:, ::1] distances
+    cdef list searches  # one for each thread
+    cdef void** addresses  # of those, which can be read without the GIL
+
+    def __cinit__(self, Index index, rows, units, distances, double cost):
+        self.index, self.rows, self.units, self.distances = index, rows, units, distances
+        self.measure(self.rows.shape[0], cost, TILE)
+
+    cdef int prepare(self, Py_ssize_t n_threads) except -1:
+        cdef Py_ssize_t k = self.units.shape[1]
+        self.searches = [Search(self.index, self.n, k) for _ in range(n_threads)]
+        self.addresses = <void**>(<Search>self.searches[0]).arena.take(n_threads, sizeof(void*))
+        for k in range(n_threads):
+            self.addresses[k] = <void*>self.searches[k]
+        self.grain = (<Search>self.searches[0]).capacity
+        return 0
+
+    cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
+        cdef Py_ssize_t n
+        while start < stop:
+            n = min(self.grain, stop - start)
+            (<Search>self.addresses[rank]).run(
+                &self.rows[start, 0], n, &self.units[start, 0],
+                NULL if self.distances is None else &self.distances[start, 0],
+            )
+            start += n
+
+    def outcome(self):
+        """The count of rows that got -1, and the work done."""
+        cdef Search search
+        cdef Py_ssize_t n_failed = 0
+        cdef double work = 0
+        for search in self.searches:
+            n_failed, work = n_failed + search.n_failed, work + search.work
+        return n_failed, work

@@ -1,25 +1,6 @@
 # Threads that share one online run, each sweeping its own tiles. They meet at every step, which
 # is too often to sleep, so they spin. If the machine is too busy for that, they give up together.
 
-cdef extern from * nogil:
-    """
-    #if defined(__GNUC__) && !defined(_WIN32)
-    #include <sched.h>
-    #define CAN_TEAM_UP 1
-    #define publish(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
-    #define observe(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
-    #else
-    #define CAN_TEAM_UP 0
-    #define publish(p, value) (*(p) = (value))
-    #define observe(p) (*(p))
-    #define sched_yield() 0
-    #endif
-    """
-    bint CAN_TEAM_UP
-    void publish(Py_ssize_t* p, Py_ssize_t value)
-    Py_ssize_t observe(Py_ssize_t* p)
-    int sched_yield()
-
 cdef enum:
     PATIENCE = 400_000  # looks at a teammate's note, about 0.1 ms, before a wait counts as a stall
 
@@ -41,7 +22,7 @@ cdef class Team:
     cdef Note* notes  # two for each member, as one may be a meeting ahead of another
 
     def __init__(self, Py_ssize_t size, Py_ssize_t n_meetings):
-        self.arena, self.size, self.n_meetings = Arena(), size if CAN_TEAM_UP else 1, n_meetings
+        self.arena, self.size, self.n_meetings = Arena(), size, n_meetings
         self.notes = <Note*>self.arena.take(2 * size, sizeof(Note))
 
     def disband(self):

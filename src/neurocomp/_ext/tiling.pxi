@@ -12,21 +12,21 @@ cdef struct Placed:
     int32_t unit
 
 
-cdef inline float dot_floats(const float* a, const float* b, Py_ssize_t stride) noexcept nogil:
-    cdef vf total = vf_all(0)
+cdef inline vf products(const float* a, const float* b, Py_ssize_t stride) noexcept nogil:
+    cdef vf total = vf_mul(vf_load(a), vf_load(b))
     cdef Py_ssize_t f
-    for f from 0 <= f < stride by TILE:
+    for f from TILE <= f < stride by TILE:
         total = vf_fma(vf_load(a + f), vf_load(b + f), total)
-    return vf_sum(total)
+    return total
 
 
-cdef inline float squared_gap(const float* a, const float* b, Py_ssize_t stride) noexcept nogil:
-    cdef vf gap, total = vf_all(0)
-    cdef Py_ssize_t f
-    for f from 0 <= f < stride by TILE:
-        gap = vf_sub(vf_load(a + f), vf_load(b + f))
-        total = vf_fma(gap, gap, total)
-    return vf_sum(total)
+cdef inline vf without_lane(vf scores, int lane) noexcept nogil:
+    cdef vf away = vf_abs(vf_sub(vf_load(vf_numbers), vf_all(lane)))
+    return vf_if_less(away, vf_all(1), vf_all(FLT_MAX), scores)
+
+
+cdef inline int lowest_lane(vf scores) noexcept nogil:
+    return lowest_bit(vf_at_most(scores, vf_all(vf_least(scores))))
 
 
 cdef inline Py_ssize_t partition(
@@ -59,36 +59,50 @@ cdef void split_at(Placed* members, Py_ssize_t n, Py_ssize_t cut) noexcept nogil
 
 
 @cython.final
-cdef class Balls:
+cdef class Balls(Task):
+    """As a task, its items are the two halves of the points."""
+
     cdef Arena arena
     cdef const float* points
-    cdef Py_ssize_t n_points, n_balls, stride
+    cdef Py_ssize_t n_points, n_balls, stride, middle
     cdef Placed* members  # ball after ball
     cdef float* centres
-    cdef float* ends  # two spare points
-    cdef float* axis
+    cdef float* spares  # three points for each half
 
     def __cinit__(self, Py_ssize_t n_points, Py_ssize_t stride):
         self.arena, self.n_points, self.stride = Arena(), n_points, stride
         self.n_balls = round_up(n_points, BALL) // BALL
         self.members = <Placed*>self.arena.take(n_points, sizeof(Placed))
-        self.ends = <float*>self.arena.take(3 * stride, sizeof(float))
-        self.axis = self.ends + 2 * stride
+        self.spares = <float*>self.arena.take(6 * stride, sizeof(float))
 
-    cdef void gather(self, const float* points, float* centres, float* radii) noexcept nogil:
-        """Order the members, and find each ball's centre and squared radius."""
+    cdef int gather(
+        self, const float* points, float* centres, const int32_t* order, Py_ssize_t n_threads
+    ) except -1:
+        """Sort the members, or mend an `order` that once was good, and find the balls' means."""
         cdef Py_ssize_t i, ball
         self.points, self.centres = points, centres
         for i in range(self.n_points):
-            self.members[i].unit = <int32_t>i
-        self.bisect(self.members, self.n_points)
-        for ball in range(self.n_balls):
-            self.centre_on_mean(ball)
-        for i in range(3 if self.n_balls > 1 else 0):
+            self.members[i].unit = <int32_t>i if order == NULL else order[i]
+        if order == NULL and self.n_balls > 1:
+            self.middle = self.bisect(self.members, self.n_points, self.spares)
+            self.measure(2, self.n_points * (50 + self.stride), 1)
+            self.run(n_threads)
+        with nogil:
             for ball in range(self.n_balls):
-                self.trade(ball)
-        for ball in range(self.n_balls):
-            radii[ball] = self.shrink(ball)
+                self.centre_on_mean(ball)
+            for i in range(3 if order == NULL else 1):
+                for ball in range(self.n_balls):
+                    self.trade(ball)
+        return 0
+
+    cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
+        if start == 0:
+            self.sort(self.members, self.middle, self.spares)
+        if stop == 2:
+            self.sort(
+                self.members + self.middle, self.n_points - self.middle,
+                self.spares + 3 * self.stride,
+            )
 
     cdef inline const float* point(self, Placed member) noexcept nogil:
         return self.points + member.unit * self.stride
@@ -111,70 +125,118 @@ cdef class Balls:
         cdef float* centre = self.centres + ball * self.stride
         self.find_mean(self.members + ball * BALL, self.size(ball), centre)
 
-    cdef inline Placed farthest(
+    cdef inline vf against(self, const float** points, const float* other, bint by_gap) noexcept nogil:
+        """16 points' squared distances from another, or their products with it."""
+        cdef vf totals[TILE]
+        cdef vf x, y
+        cdef Py_ssize_t f, i
+        for i in range(TILE):
+            totals[i] = vf_all(0)
+        for f from 0 <= f < self.stride by TILE:
+            y = vf_load(other + f)
+            for i in range(TILE):
+                x = vf_sub(vf_load(points[i] + f), y) if by_gap else vf_load(points[i] + f)
+                totals[i] = vf_fma(x, x if by_gap else y, totals[i])
+        return vf_sums(totals)
+
+    cdef inline vf members_against(
+        self, const Placed* members, Py_ssize_t n, const float* other, bint by_gap
+    ) noexcept nogil:
+        """Lanes beyond `n` repeat the last member."""
+        cdef const float* points[TILE]
+        cdef Py_ssize_t i
+        for i in range(TILE):
+            points[i] = self.point(members[min(i, n - 1)])
+        return self.against(points, other, by_gap)
+
+    cdef Placed farthest(
         self, const Placed* members, Py_ssize_t n, const float* centre
     ) noexcept nogil:
-        cdef Py_ssize_t i, chosen = 0
+        cdef Py_ssize_t first, chosen = 0
+        cdef vf gaps
         cdef float gap, widest = 0
-        for i in range(n):
-            gap = squared_gap(self.point(members[i]), centre, self.stride)
-            chosen = i if gap > widest else chosen
+        for first from 0 <= first < n by TILE:
+            gaps = vf_sub(vf_all(0), self.members_against(members + first, n - first, centre, True))
+            gap = -vf_least(gaps)
+            chosen = first + lowest_lane(gaps) if gap > widest else chosen
             widest = max(gap, widest)
         return Placed(widest, members[chosen].unit)
 
-    cdef inline float line_up(
-        self, Placed* members, Py_ssize_t n, const float* start, const float* end
+    cdef float line_up(
+        self, Placed* members, Py_ssize_t n, const float* start, const float* end, float* axis
     ) noexcept nogil:
         """Place the members along the line from `start` to `end`; return where its middle is."""
-        cdef Py_ssize_t i, stride = self.stride
+        cdef Py_ssize_t first, i, stride = self.stride
+        cdef float positions[TILE]
         for i from 0 <= i < stride by TILE:
-            vf_store(self.axis + i, vf_sub(vf_load(end + i), vf_load(start + i)))
-        for i in range(n):
-            members[i].position = dot_floats(self.point(members[i]), self.axis, stride)
-        return (dot_floats(start, self.axis, stride) + dot_floats(end, self.axis, stride)) / 2
+            vf_store(axis + i, vf_sub(vf_load(end + i), vf_load(start + i)))
+        for first from 0 <= first < n by TILE:
+            vf_store(positions, self.members_against(members + first, n - first, axis, False))
+            for i in range(min(TILE, n - first)):
+                members[first + i].position = positions[i]
+        return vf_sum(vf_add(products(start, axis, stride), products(end, axis, stride))) / 2
 
-    cdef void bisect(self, Placed* members, Py_ssize_t n) noexcept nogil:
-        """Split in two by 2-means on a sample, at a whole number of balls, and go on in each."""
+    cdef Py_ssize_t bisect(self, Placed* members, Py_ssize_t n, float* spares) noexcept nogil:
+        """Split in two by 2-means on a sample, at a whole number of balls; return where."""
         cdef Placed sample[2 * BALL]
         cdef Py_ssize_t i, cut, count = min(n, 2 * BALL)
-        cdef float* start = self.ends
-        cdef float* end = self.ends + self.stride
+        cdef float* start = spares
+        cdef float* end = spares + self.stride
+        cdef float* axis = spares + 2 * self.stride
         cdef float middle
-        if n <= BALL:
-            return
         for i in range(count):
             sample[i] = members[i * n // count]
         self.find_mean(sample, count, start)
-        self.line_up(sample, count, start, self.point(self.farthest(sample, count, start)))
-        middle = dot_floats(start, self.axis, self.stride)
+        self.line_up(sample, count, start, self.point(self.farthest(sample, count, start)), axis)
+        middle = vf_sum(products(start, axis, self.stride))
         for i in range(3):
             cut = min(count - 1, max(1, partition(sample, count, middle, False)))
             self.find_mean(sample, cut, start)
             self.find_mean(sample + cut, count - cut, end)
-            middle = self.line_up(sample, count if i < 2 else 0, start, end)
-        self.line_up(members, n, start, end)
+            middle = self.line_up(sample, count if i < 2 else 0, start, end, axis)
+        self.line_up(members, n, start, end, axis)
         cut = min(max(partition(members, n, middle, False), n // 8), n - n // 8)
         cut = min(max(BALL, (cut + BALL // 2) // BALL * BALL), (n - 1) // BALL * BALL)
         split_at(members, n, cut)
-        self.bisect(members, cut)
-        self.bisect(members + cut, n - cut)
+        return cut
+
+    cdef void sort(self, Placed* members, Py_ssize_t n, float* spares) noexcept nogil:
+        cdef Py_ssize_t cut
+        if n > BALL:
+            cut = self.bisect(members, n, spares)
+            self.sort(members, cut, spares)
+            self.sort(members + cut, n - cut, spares)
+
+    cdef Py_ssize_t nearest_other(self, Py_ssize_t ball, const float* point) noexcept nogil:
+        """Among the balls listed close to this one, which are mostly close in space."""
+        cdef const float* centres[TILE]
+        cdef Py_ssize_t first, i, other = ball, last = min(self.n_balls, ball + 96) - 1
+        cdef float gap, narrowest = FLT_MAX
+        cdef vf gaps
+        for first from max(0, ball - 96) <= first <= last by TILE:
+            for i in range(TILE):
+                centres[i] = self.centres + min(first + i, last) * self.stride
+            gaps = without_lane(self.against(centres, point, True), <int>(ball - first))
+            gaps = vf_if_less(vf_all(last - first), vf_load(vf_numbers), vf_all(FLT_MAX), gaps)
+            gap = vf_least(gaps)
+            other = first + lowest_lane(gaps) if gap < narrowest else other
+            narrowest = min(gap, narrowest)
+        return other
 
     cdef void trade(self, Py_ssize_t ball) noexcept nogil:
         """Share members anew with the ball that is nearest to this one's worst outlier."""
         cdef Placed pooled[2 * BALL]
-        cdef Py_ssize_t i, other = ball, n = self.size(ball), stride = self.stride
+        cdef Py_ssize_t n = self.size(ball), stride = self.stride
         cdef const float* centre = self.centres + ball * stride
-        cdef const float* outlier = self.point(self.farthest(self.members + ball * BALL, n, centre))
-        cdef float gap, narrowest = FLT_MAX
-        for i in range(max(0, ball - 100), min(self.n_balls, ball + 100)):
-            gap = squared_gap(outlier, self.centres + i * stride, stride) if i != ball else FLT_MAX
-            other = i if gap < narrowest else other
-            narrowest = min(gap, narrowest)
+        cdef Placed outlier = self.farthest(self.members + ball * BALL, n, centre)
+        cdef Py_ssize_t other = self.nearest_other(ball, self.point(outlier))
         if other == ball:
             return
         memcpy(pooled, self.members + ball * BALL, n * sizeof(Placed))
         memcpy(pooled + n, self.members + other * BALL, self.size(other) * sizeof(Placed))
-        self.line_up(pooled, n + self.size(other), centre, self.centres + other * stride)
+        self.line_up(
+            pooled, n + self.size(other), centre, self.centres + other * stride, self.spares
+        )
         split_at(pooled, n + self.size(other), n)
         memcpy(self.members + ball * BALL, pooled, n * sizeof(Placed))
         memcpy(self.members + other * BALL, pooled + n, self.size(other) * sizeof(Placed))

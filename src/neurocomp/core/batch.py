@@ -15,12 +15,14 @@ from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous, spread_out
 from neurocomp.core.search import Search
 from neurocomp.core.sparse import SparseTable, is_sparse
-from neurocomp.core.threads import SHORTEST_TASK, run_split, thread_count
+from neurocomp.core.threads import run, run_split, threads_for
 
 if TYPE_CHECKING:
+    from neurocomp._ext.crew import Task
     from neurocomp.core.device import DeviceRows
 
 ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
+ROWS_FOR_A_SUM = 48
 
 
 def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Any, float]:
@@ -58,13 +60,14 @@ class Epoch:
         kind = SparseSums if rows.is_sparse else DenseSums
         sums = kind(len(search.weights), rows.n_features, gaps)
         for block, weights in rows.blocks():
-            if self.measured is not None:
-                units = search.winners(block, rows.n_jobs, gaps)
-            else:
-                units, distances = search.nearest(block, 1, rows.n_jobs, gaps)
-                units, distances = units.ravel(), distances.ravel()
-                error += (distances if weights is None else distances * weights).sum()
-            sums.add(block, weights, units, rows.n_jobs)
+            units = np.empty((len(block), 1), np.intp)
+            distances = np.empty(units.shape) if self.measured is None else None
+            then = None if gaps else sums.by_parts(block, weights, units.ravel())
+            search.fill(block, units, distances, rows.n_jobs, gaps, then)
+            if then is None:
+                sums.add(block, weights, units.ravel(), rows.n_jobs)
+            if distances is not None:
+                error += np.add.reduce(distances if weights is None else distances[:, 0] * weights, None)
             report(len(block))
         if self.measured is not None:
             return sums.total(), *self._error(rows, first)
@@ -86,28 +89,40 @@ def _epoch(weights: Array, metric: Metric, gaps: bool, measured: Array | None) -
 
 class DenseSums:
     def __init__(self, n_units: int, n_features: int, gaps: bool = False) -> None:
-        self.n_features, self.gaps = n_features, gaps
+        self.n_features, self.gaps, self.cost = n_features, gaps, 4 + n_features / 3
         self.padded = aligned_zeros(n_units, (n_features // 8 * 8 + 8) * (1 + gaps))
 
+    def by_parts(self, block: Array, weights: Array | None, units: Array) -> Task | None:
+        """A task that adds the rows part by part, if parts' own sums would be few beside them."""
+        n_parts = min(256, len(block) // max(256, ROWS_FOR_A_SUM * len(self.padded)))
+        if n_parts < 4:
+            return None
+        size = 16 * -(-len(block) // (16 * n_parts))
+        return kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, size, 0)
+
     def add(self, block: Array, weights: Array | None, units: Array, n_jobs: int | None) -> None:
-        """Add each row, and its weight, to its unit's sums: in row order, whatever the threads."""
-        cost = len(block) * (4 + block.shape[1] / 2)
-        add = partial(kernels(block.dtype).add_by_unit, block, weights, units, self.padded)
+        """Add each row, and its weight, to its unit's sums."""
+        if (task := self.by_parts(block, weights, units)) is not None:
+            return run(task, n_jobs)
         # Each thread reads every row's unit, so there is one piece a thread and no more.
-        m, n = len(self.padded), min(thread_count(n_jobs), 8) if cost > 2 * SHORTEST_TASK else 1
-        run_split(lambda start, stop: add(m * start // n, m * stop // n), n, cost / n, n_jobs)
+        n = min(threads_for(len(block) * self.cost, n_jobs), 8)
+        return kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
 
     def total(self) -> Array:
+        """Each unit's sums are contiguous, but there may be room between the units."""
         d, half = self.n_features, self.padded.shape[1] // 2
         if self.gaps:
             return np.column_stack([self.padded[:, :d], self.padded[:, half : half + d + 1]])
-        return np.ascontiguousarray(self.padded[:, : d + 1])
+        return self.padded[:, : d + 1]
 
 
 class SparseSums:
     def __init__(self, n_units: int, n_features: int, gaps: bool) -> None:
         self.n_units = n_units
         self.parts: list[Any] = []
+
+    def by_parts(self, block: Any, weights: Array | None, units: Array) -> None:
+        return None
 
     def add(self, block: Any, weights: Array | None, units: Array, n_jobs: int | None) -> None:
         from scipy import sparse
@@ -154,8 +169,7 @@ def means(sums: Any, weights: Array, low: Array, high: Array, n_jobs: int | None
     if isinstance(sums, Shared):
         return _sparse_means(sums, weights, low, high, n_jobs)
     weights, moved = contiguous(weights, weights.dtype), np.empty(weights.shape, weights.dtype)
-    kernel = partial(kernels(moved.dtype).move_to_means, dense(sums), low, high, weights, moved)
-    run_split(kernel, len(moved), 2 * len(low), n_jobs)
+    run(kernels(moved.dtype).Averaging(dense(sums), low, high, weights, moved), n_jobs)
     return moved
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from neurocomp._ext import kernels
+from neurocomp._ext.crew import Task
 from neurocomp.core.checks import Array, Table
 from neurocomp.core.metric import Metric
-from neurocomp.core.pruning import Indexes, Plan
+from neurocomp.core.pruning import Indexes, Legacy, Plan
 from neurocomp.core.rows import contiguous, is_contiguous, spread_out
 from neurocomp.core.sparse import SparseTable
+from neurocomp.core.threads import run, run_in_turn, run_split
 
 FLOAT64 = np.dtype(np.float64)
 PIECE_VALUES = 1 << 16  # rows that need converting are converted a cacheful at a time
@@ -23,20 +26,30 @@ Kernel = Callable[[Any, Array, Array | None], int]
 
 
 def make_engine(
-    weights: Array, metric: Metric, dtype: np.dtype[Any], layout: str, n_jobs: int | None
+    weights: Array,
+    metric: Metric,
+    dtype: np.dtype[Any],
+    layout: str,
+    n_jobs: int | None,
+    legacy: Legacy | None,
 ) -> Engine:
     """`layout` is "dense", "gaps" or "sparse"; `dtype` is the type that rows are read in."""
     if layout == "sparse" and metric.serves_sparse_rows:
         return Sparse(weights, metric, dtype, n_jobs)
     if metric.kind == "cosine" and layout != "gaps":
-        return Cosine(contiguous(weights, weights.dtype), metric, dtype)
+        return Cosine(contiguous(weights, weights.dtype), metric, dtype, legacy)
     if metric.kind == "euclidean":
-        return Euclidean(contiguous(weights, dtype), metric, layout == "gaps")
+        return Euclidean(contiguous(weights, dtype), metric.factors, layout == "gaps", legacy)
     return Direct(weights, metric, layout == "gaps")
 
 
 class Engine:
-    def prepare(self, table: Table, k: int) -> tuple[Kernel, float]:
+    @property
+    def legacy(self) -> Legacy | None:
+        """What an engine for the same units, moved a little, can start from."""
+        return None
+
+    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
         """A kernel for this table, and its cost in cycles a row."""
         raise NotImplementedError
 
@@ -45,44 +58,96 @@ class Engine:
         d = table.shape[1]
         return max(PIECE_VALUES // d, min(240, 1 + 32 * PIECE_VALUES // d))
 
+    def search(
+        self,
+        table: Table,
+        units: Array,
+        distances: Array | None,
+        n_jobs: int | None,
+        then: Task | None = None,
+    ) -> int:
+        """Fill in the answers, and count the rows that have none. `then` reads the same rows."""
+        kernel, cost = self.prepare(table, units.shape[1], n_jobs)
+        step, failures = self.piece_rows(table), []
+
+        def search(start: int, end: int) -> None:
+            for first in range(start, end, step):
+                piece = slice(first, min(first + step, end))
+                found = units[piece], None if distances is None else distances[piece]
+                failures.append(kernel(table[piece], *found))
+
+        run_split(search, len(units), cost + 40 * units.shape[1], n_jobs, multiple=16)
+        if then is not None and not any(failures):
+            run(then, n_jobs)
+        return sum(failures)
+
 
 class Euclidean(Engine):
-    def __init__(self, weights: Array, metric: Metric, gaps: bool) -> None:
-        self.dtype = weights.dtype
-        self.indexes = Indexes(weights, metric.factors, gaps)
+    def __init__(self, weights: Array, factors: Array, gaps: bool, legacy: Legacy | None) -> None:
+        self.dtype, self.kernels = weights.dtype, kernels(weights.dtype)
+        self.indexes = Indexes(weights, factors, gaps, legacy)
         self.plans: dict[int, tuple[Plan, int]] = {}  # by k, with the rows it was made for
         self.n_rows_seen = 0
 
-    def piece_rows(self, table: Table) -> int:
-        return len(table) if is_contiguous(table, self.dtype) else super().piece_rows(table)
+    @property
+    def legacy(self) -> Legacy | None:
+        return self.indexes.legacy
 
-    def plan(self, table: Table, k: int, convert: Callable[[Any], Any]) -> Plan:
+    def plan(
+        self, table: Table, k: int, n_jobs: int | None, convert: Callable[[Any], Any] = np.asarray
+    ) -> Plan:
         """Plan anew as the rows served so far, or the stakes of this call, can pay for it."""
-        brute_force = self.indexes.brute_force
+        brute_force, n = self.indexes.brute_force, len(table)
         plan, n_planned = self.plans.get(k, (brute_force, 32))
-        self.n_rows_seen += len(table)
-        is_due = self.n_rows_seen >= 8 * n_planned or len(table) * plan.cost > 50 * PLANNING_COST
+        self.n_rows_seen += n
+        is_due = self.n_rows_seen >= 8 * n_planned or n * plan.cost > 50 * PLANNING_COST
         if is_due and self.n_rows_seen * brute_force.cost > PLANNING_COST:
-            sample = contiguous(convert(table[spread_out(len(table), TRIAL_ROWS)]), self.dtype)
-            plan = self.indexes.best_plan(sample, k, self.n_rows_seen)
+            sample = contiguous(convert(table[spread_out(n, TRIAL_ROWS)]), self.dtype)
+            plan = self.indexes.best_plan(sample, k, self.n_rows_seen, n_jobs)
             self.plans[k] = plan, self.n_rows_seen
         return plan
 
+    def search(
+        self,
+        table: Table,
+        units: Array,
+        distances: Array | None,
+        n_jobs: int | None,
+        then: Task | None = None,
+    ) -> int:
+        if not is_contiguous(table, self.dtype):
+            return super().search(table, units, distances, n_jobs, then)
+        plan = self.plan(table, units.shape[1], n_jobs)
+        return self._look_up(plan, table, units, distances, n_jobs, then)
+
     def prepare(
-        self, table: Table, k: int, convert: Callable[[Any], Any] = lambda rows: rows
+        self, table: Table, k: int, n_jobs: int | None, convert: Callable[[Any], Any] = np.asarray
     ) -> tuple[Kernel, float]:
-        plan = self.plan(table, k, convert)
-        index = self.indexes.index(plan)
+        plan = self.plan(table, k, n_jobs, convert)
+        self.indexes.index(plan, n_jobs)
 
         def kernel(rows: Table, units: Array, distances: Array | None) -> int:
-            n_failed, work = index.search(
-                contiguous(rows, self.dtype), units, distances, plan.prune
-            )
-            if work > 4 * plan.cost * len(rows) + PLANNING_COST:
-                self.plans.pop(k, None)  # it was made for other data
-            return n_failed
+            return self._look_up(plan, contiguous(rows, self.dtype), units, distances, 1, None)
 
         return kernel, plan.cost
+
+    def _look_up(
+        self,
+        plan: Plan,
+        rows: Any,
+        units: Array,
+        distances: Array | None,
+        n_jobs: int | None,
+        then: Task | None,
+    ) -> int:
+        n, k = units.shape
+        cost = plan.cost + 50 * (k - 1)
+        lookup = self.kernels.Lookup(self.indexes.index(plan, n_jobs), rows, units, distances, cost)
+        run_in_turn(lookup, then, n_jobs)
+        n_failed, work = lookup.outcome()
+        if work > 4 * cost * n + PLANNING_COST:
+            self.plans.pop(k, None)  # it was made for other data
+        return n_failed
 
 
 class Sparse(Engine):
@@ -95,7 +160,7 @@ class Sparse(Engine):
     def piece_rows(self, table: Table) -> int:
         return len(table)
 
-    def prepare(self, table: Table, k: int) -> tuple[Kernel, float]:
+    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
         assert isinstance(table, SparseTable)
 
         def kernel(rows: SparseTable, units: Array, distances: Array | None) -> int:
@@ -107,22 +172,26 @@ class Sparse(Engine):
 class Cosine(Engine):
     """Half the squared distance between directions, which unlike 1 - x.w keeps small angles."""
 
-    def __init__(self, weights: Array, metric: Metric, dtype: np.dtype[Any]) -> None:
+    def __init__(self, weights: Array, metric: Metric, dtype: np.dtype[Any], legacy: Legacy | None) -> None:
         self.metric, self.dtype = metric, dtype
         # A zero unit is at right angles to every row, so it gets a dimension of its own.
         zero = ~weights.any(axis=1)
         self.width = weights.shape[1] + int(zero.any())
         directions = metric.directions(weights, self.width)[0]
         directions[zero, -1] = 1
-        self.chords = Euclidean(directions, Metric("euclidean", 2, None, self.width), False)
+        self.chords = Euclidean(directions, np.ones(self.width), False, legacy)
+
+    @property
+    def legacy(self) -> Legacy | None:
+        return self.chords.legacy
 
     def directions(self, rows: Table) -> tuple[Array, Any]:
         """The rows at length 1, and an index of those that are zero."""
         directions, n_zero = self.metric.directions(contiguous(rows, self.dtype), self.width)
         return directions, ~directions.any(axis=1) if n_zero else slice(0)
 
-    def prepare(self, table: Table, k: int) -> tuple[Kernel, float]:
-        search, cost = self.chords.prepare(table, k, lambda rows: self.directions(rows)[0])
+    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
+        search, cost = self.chords.prepare(table, k, n_jobs, lambda rows: self.directions(rows)[0])
 
         def kernel(rows: Table, units: Array, distances: Array | None) -> int:
             directions, zero = self.directions(rows)
@@ -144,7 +213,7 @@ class Direct(Engine):
         self.layer = metric.layer(weights, metric.size(weights.min(axis=0), weights.max(axis=0)))
         self.cost = 60 + weights.size * (20 if metric.kind == "minkowski" else 0.25)
 
-    def prepare(self, table: Table, k: int) -> tuple[Kernel, float]:
+    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
         def kernel(rows: Table, units: Array, distances: Array | None) -> int:
             return self.layer.search(contiguous(rows, FLOAT64), units, distances, self.gaps)
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
-from neurocomp.core.threads import run_split
+from neurocomp.core.threads import run
 
 BLOCK = 16  # axes are found this many at a time
 
@@ -22,15 +22,9 @@ def aligned_zeros(n_rows: int, width: int, dtype: Any = np.float64) -> Array:
 
 
 def multiply(a: Array, b: Array, n_jobs: int | None = 1) -> Array:
-    """`a @ b`, or for stacks `a[i % len(a)] @ b[i]`. The rows of `a` must be contiguous."""
-    if b.ndim == 2:
-        return multiply(a[None], b[None], n_jobs)[0]
-    b = np.ascontiguousarray(b)
-    out = np.empty((len(b), a.shape[1], b.shape[2]), b.dtype)
-    panel = 16 * max(1, min(16, 2000 // b.shape[1]))
-    n_panels = -(-b.shape[2] // panel)
-    cost = out[0].nbytes * b.shape[1] / 100 / n_panels
-    run_split(partial(kernels(b.dtype).multiply, a, b, out, panel), len(b) * n_panels, cost, n_jobs)
+    """`a @ b`. The rows of `a` must be contiguous."""
+    out = np.empty((len(a), b.shape[1]), b.dtype)
+    run(kernels(b.dtype).Product(a, np.ascontiguousarray(b), out), n_jobs)
     return out
 
 
@@ -45,7 +39,7 @@ def _mixing() -> Array:
     return np.random.default_rng(0).standard_normal((BLOCK, 10_000), np.float32)
 
 
-def more_axes(centred: Array, axes: Array, n_iterations: int) -> tuple[Array, Array]:
+def more_axes(centred: Array, axes: Array, n_iterations: int, n_jobs: int | None = 1) -> tuple[Array, Array]:
     """Add 16 orthonormal rows to `axes` along which `centred` varies most, by subspace iteration.
 
     Also returns the rows' coordinates on the new axes. Axes beyond the rank are zero.
@@ -54,9 +48,9 @@ def more_axes(centred: Array, axes: Array, n_iterations: int) -> tuple[Array, Ar
     axes = np.concatenate([axes, np.empty((BLOCK, centred.shape[1]))])
     coordinates = _mixing()[:, known : known + len(centred)].T
     for _ in range(n_iterations + 1):
-        axes[known:] = multiply(np.ascontiguousarray(coordinates.T, centred.dtype), centred)
+        axes[known:] = multiply(np.ascontiguousarray(coordinates.T, centred.dtype), centred, n_jobs)
         kernels(np.float64).orthonormalise(axes, known)
-        coordinates = multiply(centred, axes[known:].T.astype(centred.dtype, order="C"))
+        coordinates = multiply(centred, axes[known:].T.astype(centred.dtype, order="C"), n_jobs)
     return axes, coordinates
 
 

@@ -146,6 +146,8 @@ class LiveLayer:
     def _run(self, kernel: Callable[..., int], step: int, size: int, n_meetings: int) -> int:
         team, start = kernels(self.dtype).Team(size, n_meetings), perf_counter()
         reached = run_together(partial(kernel, step, team), team.size, team.disband)
+        if reached is None:
+            return step
         if size > 1 or (reached - step) * self.step_cost > SHORTEST_TASK:
             self._paces[size] = (perf_counter() - start) / max(1, reached - step)
         return reached

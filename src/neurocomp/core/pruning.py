@@ -10,12 +10,14 @@ from neurocomp._ext import kernels
 from neurocomp.core.checks import Array
 from neurocomp.core.linear import more_axes
 from neurocomp.core.rows import spread_out
+from neurocomp.core.threads import threads_for
 
 if TYPE_CHECKING:
     from neurocomp._ext.interface import Index
 
 FEWEST_TILED_UNITS = 128
 DIMENSIONS = (16, 32, 64, 128)  # a reduced point: the axes, and the length of the rest
+STALENESS = 0.08  # the share of a search's work that a plan made afresh is expected to save
 
 
 class Plan(NamedTuple):
@@ -24,37 +26,60 @@ class Plan(NamedTuple):
     prune: bool = False
 
 
+class Legacy(NamedTuple):
+    """A plan that may still serve after the units have moved."""
+
+    shape: tuple[int, ...]
+    k: int
+    plan: Plan  # with its cost when it was new
+    axes: Array | None
+    index: Index | None
+    credit: float  # the cycles that making it took, less those lost since by keeping it
+
+
 class Indexes:
     """A codebook's indexes, each built when first needed. Threads may share this."""
 
-    def __init__(self, weights: Array, factors: Array, gaps: bool = False) -> None:
+    def __init__(
+        self, weights: Array, factors: Array, gaps: bool = False, legacy: Legacy | None = None
+    ) -> None:
         self.weights, self.factors, self.gaps = weights, factors, gaps
         m, d = weights.shape
         self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d * (1 + gaps) / 2 + 2))
+        self.legacy: Legacy | None = None
+        self._inherited = legacy
         self._built: dict[tuple[int, bool], Index] = {}
-        self._centred: Array | None = None
-        self._axes = np.empty((0, d)), np.ones(1)
+        self._axes: tuple[Array, Array, Array] | None = None
 
-    def index(self, plan: Plan) -> Index:
-        tiled = plan.prune or (plan.dimensions > 0 and len(self.weights) >= FEWEST_TILED_UNITS)
-        key = plan.dimensions, tiled
-        if key not in self._built:
-            axes = self.axes(plan.dimensions)[0][: plan.dimensions - 1] if plan.dimensions else None
-            self._built[key] = kernels(self.weights.dtype).Index(
-                self.weights, self.factors, axes, tiled, self.gaps
+    def index(self, plan: Plan, n_jobs: int | None = 1, legacy: Legacy | None = None) -> Index:
+        key = plan.dimensions, plan.prune
+        if (index := self._built.get(key)) is None:
+            axes = legacy.axes if legacy else self._axes_of(plan, n_jobs)
+            n_threads = threads_for(len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs)
+            index = self._built[key] = kernels(self.weights.dtype).Index(
+                self.weights,
+                self.factors,
+                axes,
+                plan.prune,
+                self.gaps,
+                legacy.index if legacy and plan.prune else None,
+                n_threads,
             )
-        return self._built[key]
+        return index
 
-    def axes(self, count: int) -> tuple[Array, Array]:
+    def _axes_of(self, plan: Plan, n_jobs: int | None) -> Array | None:
+        count = plan.dimensions
+        return self.axes(count, n_jobs)[0][: count - 1] if count else None
+
+    def axes(self, count: int, n_jobs: int | None) -> tuple[Array, Array]:
         """At least `count` leading axes, and the share of the variance left after each."""
-        if self._centred is None:
-            self._centred = self._centred_sample()
-        axes, left = self._axes
+        none = np.empty((0, self.weights.shape[1])), np.ones(1)
+        centred, axes, left = self._axes or (self._centred_sample(), *none)
         while len(axes) < count:
-            axes, coordinates = more_axes(self._centred, axes, 1)
+            axes, coordinates = more_axes(centred, axes, 1, n_jobs)
             explained = np.square(coordinates, dtype=np.float64).sum(axis=0).cumsum()
             left = np.append(left, left[-1] - explained)
-            self._axes = axes, left
+            self._axes = centred, axes, left
         return axes, left
 
     def _centred_sample(self) -> Array:
@@ -72,25 +97,50 @@ class Indexes:
             else np.zeros(units.shape, np.float32)
         )
 
-    def best_plan(self, sample: Array, k: int, n_rows: int) -> Plan:
-        """Try the promising plans on a few rows, and return the one that did the least work."""
-        m, d = self.weights.shape
+    def _trial(self, plan: Plan, index: Index, sample: Array, k: int) -> Plan:
         units = np.empty((len(sample), k), np.intp)
+        lookup = kernels(sample.dtype).Lookup(index, sample, units, None, 1)
+        lookup.run(1)
+        return plan._replace(cost=lookup.outcome()[1] / len(sample))
+
+    def best_plan(self, sample: Array, k: int, n_rows: int, n_jobs: int | None = 1) -> Plan:
+        """The plan that does the least work on a few rows, unless an inherited one will do."""
+        old, self._inherited = self._inherited, None
+        if old and old[:2] == (self.weights.shape, k) and old.credit > STALENESS * n_rows * old.plan.cost:
+            plan, index = old.plan, None
+            if plan != self.brute_force:
+                index = self.index(plan, n_jobs, old)
+                plan = self._trial(plan, index, sample, k)
+            loss = max(plan.cost - old.plan.cost, 0) + STALENESS * plan.cost
+            if (credit := old.credit - n_rows * loss) > 0:
+                self.legacy = old._replace(index=index, credit=credit)
+                return plan
+            self._built.clear()
+        plan, spent = self._fresh_plan(sample, k, n_rows, n_jobs)
+        index = self.index(plan, n_jobs) if plan.prune else None
+        self.legacy = Legacy(self.weights.shape, k, plan, self._axes_of(plan, n_jobs), index, spent)
+        return plan
+
+    def _fresh_plan(
+        self, sample: Array, k: int, n_rows: int, n_jobs: int | None
+    ) -> tuple[Plan, float]:
+        """Try the promising plans; return the best, and the cycles that trying took."""
+        m, d = self.weights.shape
 
         def trial(dimensions: int, prune: bool) -> Plan:
             plan = Plan(0, dimensions, prune)
-            work = self.index(plan).search(sample, units, None, prune)[1]
-            return plan._replace(cost=work / len(sample))
+            return self._trial(plan, self.index(plan, n_jobs), sample, k)
 
         def tiling(dimensions: int) -> float:
-            return m * (400 + 10 * dimensions) / n_rows
+            return m * (200 + 5 * dimensions) / n_rows
 
-        best, left_before = self.brute_force, 1.0
+        best, left_before, spent = self.brute_force, 1.0, 0.0
         for most in () if self.gaps else DIMENSIONS:
             building = (1_000_000 + (m + 1500) * d * most / 12) / n_rows + tiling(most)
             if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
                 break
-            left = np.maximum(self.axes(most)[1][:most], 1e-6)
+            spent += building
+            left = np.maximum(self.axes(most, n_jobs)[1][:most], 1e-6)
             if left[-1] > 0.7 * left_before + 1e-4:  # no structure to use
                 break
             left_before = left[-1]
@@ -99,10 +149,10 @@ class Indexes:
             dimensions = 2 + int(drops.argmax()) if drops.max() > 5 else most
             if 1.5 * dimensions > d:
                 break
-            best = min(best, trial(dimensions, False))
-            if m >= FEWEST_TILED_UNITS:
-                best = min(best, trial(dimensions, True))
+            best = min(best, trial(dimensions, m >= FEWEST_TILED_UNITS))
+            if FEWEST_TILED_UNITS <= m < 4 * FEWEST_TILED_UNITS and dimensions <= 16:
+                best = min(best, trial(dimensions, False))
         may_pay = best.cost > self.brute_force.cost / 4 + 1.5 * tiling(d)
         if m >= FEWEST_TILED_UNITS and (d <= 128 or self.gaps) and may_pay:
-            best = min(best, trial(0, True))
-        return best
+            best, spent = min(best, trial(0, True)), spent + tiling(d)
+        return best, spent * n_rows

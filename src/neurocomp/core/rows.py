@@ -19,7 +19,7 @@ from neurocomp.core.checks import (
     refuse_values,
 )
 from neurocomp.core.sparse import SparseTable
-from neurocomp.core.threads import run_split
+from neurocomp.core.threads import run, run_split
 
 BLOCK_BYTES = 1 << 25
 COPY_BYTES = 1 << 26
@@ -189,7 +189,8 @@ class Rows:
         low = np.full(self.n_features, np.inf, self.dtype)
         high, is_finite = -low, True
         for block, _ in self.blocks():
-            is_finite &= kernels(self.dtype).widen_range(block, low, high)
+            run(ranging := kernels(self.dtype).Ranging(block, low, high), self.n_jobs)
+            is_finite &= ranging.is_finite
         return low.astype(np.float64), high.astype(np.float64), is_finite
 
     def _power_sums(self, centre: Array, factors: Array) -> Array:

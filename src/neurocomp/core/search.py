@@ -11,25 +11,28 @@ from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, Table, refuse_values
 from neurocomp.core.engines import FLOAT64, Engine, make_engine
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import contiguous, spread_out
+from neurocomp.core.rows import contiguous
 from neurocomp.core.sparse import SparseTable
-from neurocomp.core.threads import run_split
 
 if TYPE_CHECKING:
+    from neurocomp._ext.crew import Task
     from neurocomp._ext.interface import Port
 
 FLOAT32 = np.dtype(np.float32)
+MENDED_VALUES = 1 << 21
 
 
 class Search:
     """Finds the nearest units in fixed weights. Threads may share this.
 
     With `gaps`, NaN is a missing value, and a row of nothing else gets unit -1 at distance NaN.
+    An `earlier` search, of the same units before they moved, saves planning.
     """
 
-    def __init__(self, weights: Array, metric: Metric) -> None:
+    def __init__(self, weights: Array, metric: Metric, earlier: Search | None = None) -> None:
         self.weights, self.metric = weights, metric
         self._engines: dict[tuple[np.dtype[Any], str], Engine] = {}
+        self._legacies = {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
 
     def winners(self, table: Table, n_jobs: int | None, gaps: bool = False) -> Array:
         units = np.empty((len(table), 1), np.intp)
@@ -68,37 +71,45 @@ class Search:
     def _engine(self, table: Table, layout: str, n_jobs: int | None) -> Engine:
         key = FLOAT32 if table.dtype == self.weights.dtype == FLOAT32 else FLOAT64, layout
         if (engine := self._engines.get(key)) is None:
-            engine = self._engines[key] = make_engine(self.weights, self.metric, *key, n_jobs)
+            engine = make_engine(self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None))
+            self._engines[key] = engine
         return engine
 
     def fill(
-        self, table: Table, units: Array, distances: Array | None, n_jobs: int | None, gaps: bool
+        self,
+        table: Table,
+        units: Array,
+        distances: Array | None,
+        n_jobs: int | None,
+        gaps: bool,
+        then: Task | None = None,
     ) -> None:
-        (n, k), layout = units.shape, "dense"
+        """`then` is a task on the same rows, which must have no gaps."""
+        n, layout = len(units), "dense"
         if isinstance(table, SparseTable):
             layout, gaps = "sparse" if table.is_thin else "dense", False
-        elif gaps and n > 256 and np.isnan(table[spread_out(n, 16)]).any(axis=1).sum() > 5:
+        elif gaps and n > 256 and _has_many_gaps(table):
             layout = "gaps"  # where gaps are rarer, only the rows that have them pay
-        engine = self._engine(table, layout, n_jobs)
-        kernel, cost = engine.prepare(table, k)
-        step = engine.piece_rows(table)
-
-        def search(start: int, end: int) -> None:
-            for first in range(start, end, step):
-                piece = slice(first, min(first + step, end))
-                found = units[piece], None if distances is None else distances[piece]
-                if kernel(table[piece], *found) and not (gaps and self._mend(table[piece], *found)):
+        if self._engine(table, layout, n_jobs).search(table, units, distances, n_jobs, then):
+            failed, step = np.flatnonzero(units[:, -1] < 0), 1 + MENDED_VALUES // table.shape[1]
+            for some in np.split(failed, range(step, len(failed), step)):
+                if not (gaps and self._mend(table[some], some, units, distances, n_jobs)):
                     refuse_values(table, gaps=gaps)
 
-        run_split(search, n, cost + 40 * k, n_jobs, multiple=8)
-
-    def _mend(self, table: Any, units: Array, distances: Array | None) -> bool:
-        """Search again, allowing gaps, for the rows with no winner; return whether that is all."""
-        failed = np.flatnonzero(units[:, -1] < 0)
-        rows, k = table[failed], units.shape[1]
-        found, lengths = np.empty((len(rows), k), np.intp), np.empty((len(rows), k))
-        self._engine(rows, "gaps", 1).prepare(rows, k)[0](rows, found, lengths)
-        units[failed] = found
-        if distances is not None:
-            distances[failed] = np.where(found < 0, np.nan, lengths)
+    def _mend(
+        self, rows: Any, numbers: Array, units: Array, distances: Array | None, n_jobs: int | None
+    ) -> bool:
+        """Search again, allowing gaps, for rows with no winner; return whether that is all."""
+        shape = len(rows), units.shape[1]
+        found, lengths = np.empty(shape, np.intp), None if distances is None else np.empty(shape)
+        self._engine(rows, "gaps", n_jobs).search(rows, found, lengths, n_jobs)
+        units[numbers] = found
+        if distances is not None and lengths is not None:
+            distances[numbers] = np.where(found < 0, np.nan, lengths)
         return bool(np.isnan(rows[found[:, -1] < 0]).all())
+
+
+def _has_many_gaps(table: Array) -> bool:
+    if table.dtype not in (FLOAT32, FLOAT64) or not table.flags.aligned:
+        return False
+    return kernels(table.dtype).count_gappy_rows(table, 16) > 5

@@ -12,6 +12,8 @@ Array = NDArray[Any]
 
 
 def is_sparse(values: Any) -> bool:
+    if type(values) is np.ndarray:
+        return False
     module = sys.modules.get("scipy.sparse")  # if it is not imported, nobody has made one
     return module is not None and bool(module.issparse(values))
 

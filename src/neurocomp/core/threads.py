@@ -1,30 +1,21 @@
-"""Runs GIL-free pieces of work on a thread pool that survives a fork."""
+"""How many threads to use, and how to hand them work."""
 
 from __future__ import annotations
 
 import os
 import sys
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import Any
 
+from neurocomp._ext import crew
+
 # Work is counted in rough processor cycles, from shapes alone.
-SHORTEST_TASK = 500_000  # less is not worth waking a thread for
-LONGEST_TASK = 60_000_000  # Ctrl-C is noticed between tasks
+SHORTEST_TASK = int(crew.SHORTEST_CALL)
+LONGEST_TASK = int(crew.LONGEST_PIECE)
+WORK_FOR_A_THREAD = 2 * int(crew.SHORTEST_PIECE)
 MOST_THREADS = 256
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MOST_THREADS, "neurocomp")  # threads start only when needed
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @cache
@@ -38,7 +29,7 @@ def _cores() -> int:
 
 
 def check_jobs(n_jobs: Any) -> None:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+    if n_jobs is not None and (not isinstance(n_jobs, int | Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
 
 
@@ -55,35 +46,25 @@ def thread_count(n_jobs: int | None) -> int:
     return min(limit for limit in limits if limit)
 
 
-def team_size(n_jobs: int | None) -> int:
-    """How many threads may spin for each other, which takes a core for each."""
-    return min(thread_count(n_jobs), _cores()) if threading.main_thread().is_alive() else 1
+def threads_for(work: float, n_jobs: int | None) -> int:
+    if work < 2 * WORK_FOR_A_THREAD:
+        return 1
+    return min(thread_count(n_jobs), int(work / WORK_FOR_A_THREAD))
 
 
-def run_together(task: Callable[[int], int], size: int, release: Callable[[], None]) -> int:
-    """Run `task(rank)` on `size` threads at once, and return rank 0's result.
+def run(task: crew.Task, n_jobs: int | None) -> None:
+    task.run(threads_for(task.n * task.cost, n_jobs))
 
-    `release` must free tasks that wait for one that has ended.
-    """
 
-    def member(rank: int) -> int:
-        try:
-            return task(rank)
-        except BaseException:
-            release()
-            raise
-
-    helpers = []
-    try:
-        for rank in range(1, size):
-            helpers.append(_pool().submit(member, rank))
-        return task(0)
-    except BaseException:
-        release()
-        raise
-    finally:
-        for helper in helpers:
-            helper.result()
+def run_in_turn(first: crew.Task, second: crew.Task | None, n_jobs: int | None) -> None:
+    """Run two tasks on the same items: piece by piece, if that leaves every thread enough."""
+    if second is None:
+        return run(first, n_jobs)
+    n_threads = threads_for(first.n * (first.cost + second.cost), n_jobs)
+    if second.n >= 4 * (n_threads - 1) * second.multiple:
+        return crew.Chain(first, second).run(n_threads)
+    first.run(n_threads)
+    return second.run(n_threads)
 
 
 def run_split(
@@ -95,31 +76,23 @@ def run_split(
     """
     if n * cost < 2 * SHORTEST_TASK:
         task(0, n)
-        return
-    n_threads = thread_count(n_jobs)
-    pieces, start = [], 0
-    while start < n:
-        # Pieces shrink toward the end, so that the threads finish together.
-        work = (n - start) * cost / (2 * n_threads - 1)
-        size = min(max(work, SHORTEST_TASK), LONGEST_TASK) / cost
-        pieces.append((start, min(n, start + multiple * max(1, int(size / multiple)))))
-        start = pieces[-1][1]
-    remaining = iter(pieces)
+    else:
+        n_threads = min(thread_count(n_jobs), int(n * cost / SHORTEST_TASK))
+        crew.Call(task, n, cost, multiple).run(n_threads)
 
-    def work_through() -> None:
-        try:
-            for piece in remaining:
-                task(*piece)
-        finally:
-            pieces.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    helpers = []
-    try:
-        with suppress(RuntimeError):  # the pool closes with the main thread; others may run on
-            for _ in range(min(n_threads, len(pieces)) - 1):
-                helpers.append(_pool().submit(work_through))
-        work_through()
-    finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+def team_size(n_jobs: int | None) -> int:
+    """How many threads may spin for each other, which takes a core for each."""
+    return min(thread_count(n_jobs), _cores())
+
+
+def run_together(task: Callable[[int], int], size: int, release: Callable[[], None]) -> int | None:
+    """Run `task(rank)` on `size` threads at once; return rank 0's result, or None if none ran.
+
+    `release` must free tasks that wait for one that has ended.
+    """
+    if size == 1:
+        return task(0)
+    results: dict[int, int] = {}
+    crew.Together(lambda rank, _: results.update({rank: task(rank)}), size, release).run(size)
+    return results.get(0)

@@ -61,7 +61,10 @@ class CompetitiveNetwork(Lookups):
         raise NotImplementedError
 
     def _batch_rule(self) -> BatchRule:
-        """Cooperation: turns the sums by winner into the sums whose means the units move to."""
+        """Cooperation: turns the sums by winner into the sums whose means the units move to.
+
+        It may overwrite the sums that it is given.
+        """
         raise NotImplementedError
 
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
@@ -263,17 +266,19 @@ class CompetitiveNetwork(Lookups):
     ) -> tuple[Array, ArrayLike]:
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
-        n_rows = len(rows)
-        for step in range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, n_rows):
-            progress = min(1, step / last_epoch)
-            sums, error = self._sum_rows(rows, Search(weights, metric), progress, report)
+        n_rows, search = len(rows), None
+        steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps, n_rows)
+        for step in steps:
+            progress, search = min(1, step / last_epoch), Search(weights, metric, search)
+            sums, error = self._sum_rows(rows, search, progress, report)
             if self.unit_sums_ is not None and n_rows < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
                 sums = batch.blend(sums, self.unit_sums_, 1 - n_rows / self.epoch_length_)
-            self.unit_sums_ = sums
-            shared = cooperate(weights, sums, progress)
-            moved = batch.means(shared, weights, *self.data_range_, self.n_jobs)
-            weights = self._constrained(moved, metric)
+            if step == steps[-1] or n_rows < self.epoch_length_:
+                self.unit_sums_ = sums.copy()
+            sums = cooperate(weights, sums, progress)
+            moved = batch.means(sums, weights, *self.data_range_, self.n_jobs)
+            weights, sums = self._constrained(moved, metric), None  # the next sums reuse the memory
             errors.append(error)
         return weights, errors
 

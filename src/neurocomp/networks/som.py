@@ -128,28 +128,29 @@ class SOM(MapViews):
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
         radius, shares = self._cooperation()
         last_epoch = max(1, self._total_steps() // self.epoch_length_ - 1)
-        tables: dict[float, Array] = {}
+        tables: dict[float, tuple[Array, bool]] = {}
 
-        def tabulate(progress: float) -> Array:
+        def tabulate(progress: float) -> tuple[Array, bool]:
             if progress not in tables:  # on a small map, a few epochs cost no more than one
-                epochs = round(progress * last_epoch) + np.arange(1, 600 // len(shares.levels))
+                epochs = round(progress * last_epoch) + np.arange(1, min(last_epoch + 1, 4000 // len(shares.levels)))
                 coming = np.append(progress, np.minimum(epochs / last_epoch, 1))
                 tables.clear()
-                tables.update(zip(coming, shares(radius(coming)), strict=True))
+                h = shares(radius(coming))
+                tables.update(zip(coming.tolist(), zip(h, h.min(axis=1) < 0, strict=True), strict=True))
             return tables[progress]
 
         def cooperate(weights: Array, sums: Any, progress: float) -> Any:
-            h = tabulate(progress)
-            if is_sparse(sums) and h.min() >= 0 and len(weights) ** 2 < 2 * weights.size:
+            h, repels = tabulate(progress)
+            if is_sparse(sums) and not repels and len(weights) ** 2 < 2 * weights.size:
                 return batch.Shared(self.lattice_.table.spelt_out(h), sums)
             sums = batch.dense(sums)
-            shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
-            if h.min() < 0:
-                # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
-                d = weights.shape[1]
-                mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:].copy(), self.n_jobs)
-                shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
-                shared[:, d:] = mass
+            if not repels:
+                return smooth(self.lattice_.table, h, sums, self.n_jobs, overwrite=True)
+            # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
+            d, shared = weights.shape[1], smooth(self.lattice_.table, h, sums, self.n_jobs)
+            mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:], self.n_jobs)
+            shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
+            shared[:, d:] = mass
             return shared
 
         return cooperate
