@@ -283,7 +283,7 @@ def test_reuters(reference_data):
     )
     atlas = apps.DocumentMap((20, 20), random_state=0).fit(train.text)
     votes = nc.SOMClassifier((20, 20), metric="cosine").fit(atlas.vectors_, train.topic)
-    assert_array_equal(votes.winners(atlas.vectors_), atlas.units_)
+    assert_array_equal(votes.encode(atlas.vectors_), atlas.units_)
     assert votes.score(atlas.transform(test.text), test.topic) >= 0.94
     assert "harvest" in train.text[atlas.search("harvest").documents[0]]  # a rare word
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 import neurocomp as nc
 
 D = np.array([[3.0, 1], [1, 3], [2, 2], [2, -2]])
-RULES = ["oja", "hebb", "normalised", "forgetting", "law1", "law2"]
+RULES = ["oja", "hebb", "normalized", "forgetting", "law1", "law2"]
 HALF = np.sqrt(0.5)
 
 
@@ -75,7 +75,7 @@ def test_a_large_mean_costs_the_covariance_nothing(rng):
     [
         ({"rule": "hebb"}, [0.82, 1.24]),
         ({"rule": "forgetting", "forgetting": 0.5}, [0.79, 1.2]),
-        ({"rule": "normalised"}, [0.551592, 0.834114]),
+        ({"rule": "normalized"}, [0.551592, 0.834114]),
         ({"rule": "oja"}, [0.5296, 0.8528]),
         ({"rule": "law1"}, [0.568, 0.824]),
         ({"rule": "law2", "power": 1}, [0.688, 1.064]),
@@ -88,7 +88,7 @@ def test_one_step(options, expected):
 
 LIMITS = [
     ({"rule": "oja"}, [HALF, HALF]),
-    ({"rule": "normalised"}, [HALF, HALF]),
+    ({"rule": "normalized"}, [HALF, HALF]),
     ({"rule": "law1"}, [0.894427, 0.447214]),
     ({"rule": "law1", "power": 0}, [2, 1]),
     ({"rule": "law2", "power": 1}, [2, 2]),
@@ -98,7 +98,7 @@ LIMITS = [
 
 @pytest.mark.parametrize(("options", "limit"), LIMITS)
 def test_limits_of_the_averaged_rule_and_of_the_defaults(options, limit):
-    if options["rule"] != "normalised":  # a mean of unit vectors is shorter than 1
+    if options["rule"] != "normalized":  # a mean of unit vectors is shorter than 1
         close(averaged(nc.HebbianNeuron(**options), [1, 0]), limit)
     for seed in range(4):
         weights = nc.HebbianNeuron(**options, n_steps=40_000, random_state=seed).fit(D).weights_
@@ -123,7 +123,7 @@ def test_oja_stays_on_a_minor_eigenvector():
 def test_familiarity():
     neuron = nc.HebbianNeuron(init=[HALF, HALF], n_steps=0).fit(D)
     close(neuron.familiarity([[2, 2], [2, -2], [3, 1], [0, 0]]), [1, 0, 0.8, 0])
-    close(neuron.familiarity([[3, 1]], normalise=False), [8])
+    close(neuron.familiarity([[3, 1]], normalize=False), [8])
 
 
 def test_sanger_on_a_worked_example():

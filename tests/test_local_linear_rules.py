@@ -72,7 +72,7 @@ def test_planes_equal_weighted_least_squares(rng, d, k):
     X, weights = rng.normal(5, 2, size=(300, d)), rng.uniform(0, 2, 300)
     Y = np.sin(X @ rng.normal(size=(d, k)))
     model = nc.LocalLinearMap((3, 4), smoothing=0.8).fit(X, Y, weights)
-    shares = np.exp(-0.5 * (model.lattice_.distances(model.winners(X)) / 0.8) ** 2)
+    shares = np.exp(-0.5 * (model.lattice_.distances(model.encode(X)) / 0.8) ** 2)
     for unit, centre in enumerate(model.weights_):
         roots = np.sqrt(weights * shares[:, unit])[:, None]
         plane = np.linalg.lstsq(roots * np.c_[np.ones(300), X - centre], roots * Y, rcond=None)[0]

@@ -154,7 +154,7 @@ def test_glvq_equals_plain_numpy(rng, shape, kind, batch, slope, dtype):
     assert_allclose(glvq.relevances_, np.diag(metric) / np.trace(metric), atol=tolerance)
     gaps = X[:, None] / scale - expected
     distances = np.einsum("njf,fg,njg->nj", gaps, metric, gaps)
-    assert np.array_equal(glvq.winners(X), distances.argmin(axis=1))
+    assert np.array_equal(glvq.encode(X), distances.argmin(axis=1))
     apart = glvq.transform(X)[:, None] - glvq.transform(glvq.weights_)
     assert_allclose(np.square(apart).sum(axis=2), distances, atol=50 * tolerance)
 

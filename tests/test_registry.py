@@ -131,3 +131,16 @@ resolve("schedules", "twice")"""
     assert "'a_broken' could not be loaded" in run.stderr
     assert "'b_failing' failed to list its schedules" in run.stderr
     assert "claimed by both 'c_good' and 'd_rival'" in run.stderr
+
+
+def test_registering_a_name_by_mistake_removes_nothing():
+    with pytest.raises(nc.PluginError, match="no function marked"):
+        nc.register("neurocomp.registry.schedules")
+    assert "linear" in nc.registry.available("schedules")
+
+
+def test_a_plugin_can_be_removed_before_any_is_used():
+    script = """import neurocomp as nc
+nc.unregister("neurocomp.registry.schedules")
+assert "linear" not in nc.registry.available("schedules")"""
+    subprocess.run([sys.executable, "-c", script], check=True)

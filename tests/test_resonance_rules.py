@@ -134,16 +134,28 @@ def test_fuzzy_art_searches_as_the_paper_does(rng, dtype, d, vigilance, rate, mo
     assert np.all(art.partial_fit(X[::-1] / 2).weights_[: len(W)] <= before)
 
 
-def test_the_first_fit_fixes_the_scaling():
+def test_rows_beyond_the_bounds_are_clipped():
     art = nc.FuzzyART().fit([[0.2, 7], [0.8, 7]])
     assert_array_equal(art.predict([[0.1, 7], [0.9, -3]]), [0, 1])
-    assert_array_equal(art.partial_fit([[0.1, 9], [0.9, 7]]).weights_, [[0, 0, 1, 1], [1, 0, 0, 1]])
+    fixed = nc.FuzzyART(bounds=(0, 1)).fit([[0], [1]]).partial_fit([[-4], [9]])
+    assert_array_equal(fixed.boxes_, [[[0], [0]], [[1], [1]]])
 
 
-def test_a_stream_that_starts_with_one_row_is_not_flattened():
-    assert nc.FuzzyART().partial_fit([[0.1]]).partial_fit([[0.9]]).n_categories_ == 2
-    with pytest.raises(ValueError, match="Give bounds"):
-        nc.FuzzyART().partial_fit([[5.0]])
+def test_a_stream_widens_the_bounds_and_leaves_the_boxes_in_place():
+    art = nc.FuzzyART(0.9).fit([[0.2, 7, 7], [0.3, 7, 7], [0.8, 7, 7]])
+    boxes = art.boxes_
+    assert art.partial_fit([[50, 9, 7], [-50, 1, 7]]).labels_.tolist() == [2, 3]
+    assert_array_equal(art.bounds_, [[-50, 1, 7], [50, 9, 7]])
+    assert_allclose(art.boxes_, [*boxes, [[50, 9, 7]] * 2, [[-50, 1, 7]] * 2])
+
+
+@pytest.mark.parametrize("size", [1e-9, 1, 1e9])
+def test_a_stream_of_single_rows_is_learnt_at_any_size(rng, size):
+    X, art, artmap = size * rng.normal(size=(40, 3)), nc.FuzzyART(1), nc.FuzzyARTMAP(1)
+    for label, row in enumerate(X):
+        art.partial_fit([row])
+        artmap.partial_fit([row], [label])
+    assert art.predict(X).tolist() == artmap.predict(X).tolist() == list(range(40))
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_pieces_of_a_stream_teach_what_the_whole_does(rng, network):
 )
 def test_any_labels_may_turn_up_at_any_time(tmp_path, network, labels):
     rows = np.eye(len(labels))
-    model = network(**({"bounds": (0, 1)} if network is nc.FuzzyARTMAP else {}))
+    model = network()
     nc.save(model.fit(rows[:2], labels[:2]), tmp_path / "model.ncz")
     model = nc.load(tmp_path / "model.ncz").partial_fit(rows[2:], labels[2:])
     assert model.predict(rows).tolist() == list(labels)
@@ -117,7 +117,14 @@ def test_any_labels_may_turn_up_at_any_time(tmp_path, network, labels):
 @pytest.mark.parametrize("network", [nc.HammingNet, nc.FuzzyARTMAP])
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [([1], "1 labels"), (["a", None], "missing"), ([0.5, 1.5], "continuous"), (["a", "b"], "mix")],
+    [
+        ([1], "1 rows"),
+        (["a", None], "missing"),
+        (["a", np.nan], "missing"),
+        (["a", 1], "one type"),
+        ([0.5, 1.5], "continuous"),
+        (["a", "b"], "mix"),
+    ],
 )
 def test_bad_labels_are_named(network, labels, message):
     with pytest.raises(ValueError, match=message):

@@ -13,17 +13,21 @@ if TYPE_CHECKING:
     from neurocomp.errors import DivergenceError, ModelFileError, PluginError
     from neurocomp.io.models import load, save
     from neurocomp.io.tables import read_table
+    from neurocomp.networks.adaptive_vq import AdaptiveVQ
     from neurocomp.networks.counter_propagation import CounterPropagation
+    from neurocomp.networks.fuzzy import FuzzyART, FuzzyARTMAP
     from neurocomp.networks.gas import NeuralGas
     from neurocomp.networks.glvq import GLVQ
     from neurocomp.networks.growing_gas import GrowingNeuralGas
     from neurocomp.networks.hamming import HammingNet
-    from neurocomp.networks.hebbian import HebbianNeuron, RunningMoments, Sanger
     from neurocomp.networks.live import LiveMap
     from neurocomp.networks.local_linear import LocalLinearMap
     from neurocomp.networks.lvq import LVQ
-    from neurocomp.networks.quantization import AdaptiveVQ, CompetitiveLearning
-    from neurocomp.networks.resonance import ART1, ART2A, FuzzyART, FuzzyARTMAP
+    from neurocomp.networks.moments import RunningMoments
+    from neurocomp.networks.neuron import HebbianNeuron
+    from neurocomp.networks.quantization import CompetitiveLearning
+    from neurocomp.networks.resonance import ART1, ART2A
+    from neurocomp.networks.sanger import Sanger
     from neurocomp.networks.som import SOM
     from neurocomp.networks.supervised_som import SOMClassifier, SOMRegressor
     from neurocomp.registry import hookimpl, register, unregister
@@ -72,17 +76,21 @@ _MODULES = {
     "errors": ["DivergenceError", "ModelFileError", "PluginError"],
     "io.models": ["load", "save"],
     "io.tables": ["read_table"],
+    "networks.adaptive_vq": ["AdaptiveVQ"],
     "networks.counter_propagation": ["CounterPropagation"],
+    "networks.fuzzy": ["FuzzyART", "FuzzyARTMAP"],
     "networks.gas": ["NeuralGas"],
     "networks.glvq": ["GLVQ"],
     "networks.growing_gas": ["GrowingNeuralGas"],
     "networks.hamming": ["HammingNet"],
-    "networks.hebbian": ["HebbianNeuron", "RunningMoments", "Sanger"],
     "networks.live": ["LiveMap"],
     "networks.local_linear": ["LocalLinearMap"],
     "networks.lvq": ["LVQ"],
-    "networks.quantization": ["AdaptiveVQ", "CompetitiveLearning"],
-    "networks.resonance": ["ART1", "ART2A", "FuzzyART", "FuzzyARTMAP"],
+    "networks.moments": ["RunningMoments"],
+    "networks.neuron": ["HebbianNeuron"],
+    "networks.quantization": ["CompetitiveLearning"],
+    "networks.resonance": ["ART1", "ART2A"],
+    "networks.sanger": ["Sanger"],
     "networks.som": ["SOM"],
     "networks.supervised_som": ["SOMClassifier", "SOMRegressor"],
     "registry": ["hookimpl", "register", "unregister"],

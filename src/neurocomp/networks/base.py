@@ -1,22 +1,26 @@
-"""What every network shares: checked input, all-or-nothing training and a progress bar."""
+"""What every network shares: checked input, all-or-nothing training, seeds and progress."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from neurocomp.core.checks import Array, as_any_table, as_table, check_count
+from neurocomp.core.bits import check_finite
+from neurocomp.core.checks import Array, as_any_table, as_table, check_count, refuse_values
 from neurocomp.core.elsewhere import is_dask, is_tensor
 from neurocomp.core.rows import Rows, make_rows
 from neurocomp.core.threads import check_jobs
 
 Report = Callable[[int], None]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+STEPS_AT_ONCE = 1 << 20  # bounds the memory that a shuffled order takes
 
 
 def is_learnt(attribute: str) -> bool:
@@ -24,7 +28,42 @@ def is_learnt(attribute: str) -> bool:
     return attribute.endswith("_") and not attribute.startswith("__")
 
 
+def learnt(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if is_learnt(name)}
+
+
+def on_one_state(method: Method) -> Method:
+    """For a method that reads the state more than once, while another thread may replace it."""
+
+    @wraps(method)
+    def on_snapshot(self: Network, *arguments: Any, **options: Any) -> Any:
+        return method(self._holding(self.__dict__), *arguments, **options)
+
+    return cast("Method", on_snapshot)
+
+
+def require(holds: Any, problem: str = "its arrays do not fit together") -> None:
+    """For `_check_state`. The loader puts the file's name before the problem."""
+    if not holds:
+        raise ValueError(problem)
+
+
+def check_counters(*counts: Any) -> None:
+    for count in counts:
+        check_count(count, "each counter", 0, (1 << 64) - 1)
+
+
+def check_places(places: Array, count: int, classes: Array) -> None:
+    """Refuse anything but `count` places in `classes`."""
+    fits = classes.ndim == 1 and places.shape == (count,) and places.dtype.kind == "i"
+    require(fits and 0 <= places.min() <= places.max() < len(classes), "its labels do not fit")
+
+
 class Network(BaseEstimator):
+    """A subclass has those of these parameters whose helpers it uses."""
+
+    n_epochs: int | None
+    n_steps: int | None
     random_state: Any
     n_jobs: int | None
     verbose: bool
@@ -38,16 +77,26 @@ class Network(BaseEstimator):
         return tags
 
     @contextmanager
-    def _all_or_nothing(self, afresh: bool) -> Iterator[None]:
-        """Undo training that fails. So attributes must be replaced, never changed in place."""
-        before = dict(vars(self))
+    def _all_or_nothing(self, afresh: bool) -> Iterator[Self]:
+        """A draft to train, whose state becomes the model's in one step if all goes well.
+
+        The two share their arrays, so attributes must be replaced, never changed in place.
+        """
+        before = self.__dict__
+        draft = self._holding(
+            {k: v for k, v in before.items() if not is_learnt(k)} if afresh else dict(before)
+        )
         try:
-            if afresh:
-                self.__dict__ = {key: value for key, value in before.items() if not is_learnt(key)}
-            yield
+            yield draft
         except BaseException:
-            self.__dict__ = before
+            self.__dict__ = before  # a callback may have been shown an epoch
             raise
+        self.__dict__ = draft.__dict__
+
+    def _holding(self, attributes: dict[str, Any]) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__ = attributes
+        return twin
 
     def _table(self, X: Any, reset: bool = False) -> Any:
         """X as an array, once its features are found to be the fitted ones."""
@@ -76,6 +125,17 @@ class Network(BaseEstimator):
         )
         return checked
 
+    def _finite_table(self, X: Any, reset: bool = False) -> Array:
+        check_jobs(self.n_jobs)
+        table = self._table(X, reset)
+        check_finite(table, getattr(self, "feature_names_in_", None))
+        return table
+
+    def _refuse_values(self, table: Any) -> NoReturn:
+        """Name the cell that a search met: it knows no columns' names, nor a block's place."""
+        names = getattr(self, "feature_names_in_", None)
+        refuse_values(table, columns=names, gaps=self._takes_gaps)
+
     def _rows(self, X: Any, sample_weight: Any, reset: bool) -> Rows:
         check_jobs(self.n_jobs)
         make = self._source(X, reset)
@@ -103,8 +163,15 @@ class Network(BaseEstimator):
     def _check_state(self) -> None:
         """Refuse loaded attributes that do not fit together: the kernels trust their shapes."""
         names = getattr(self, "feature_names_in_", None)
-        if names is not None and len(names) != self.n_features_in_:
-            raise ValueError("its arrays do not fit together")
+        require(names is None or len(names) == self.n_features_in_)
+
+    def _count_steps(self, epoch_length: int, default: int) -> int:
+        """How many rows `n_epochs` or `n_steps` ask to be presented."""
+        if self.n_epochs is None:
+            return default if self.n_steps is None else check_count(self.n_steps, "n_steps", 0)
+        if self.n_steps is not None:
+            raise ValueError("Give n_epochs or n_steps, not both.")
+        return epoch_length * check_count(self.n_epochs, "n_epochs", 0)
 
     def _new_seed(self) -> int:
         state = self.random_state

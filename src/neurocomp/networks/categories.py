@@ -6,19 +6,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from neurocomp.core.checks import Array, check_count, check_number
 from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows
 from neurocomp.core.threads import LONGEST_TASK, run_split
-from neurocomp.networks.base import Report
-from neurocomp.networks.streaming import StreamingNetwork
+from neurocomp.networks.base import Report, check_counters
+from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
 
 # (row numbers, their codes, categories with room to spare, the count in use, out) -> the new count
 Rule = Callable[[Array, Array, Array, int, Array], int]
 
 BLOCK_ROWS = 2048
-CACHED_VALUES = 1 << 16
 
 
 class CategoryNetwork(StreamingNetwork):
@@ -30,7 +30,7 @@ class CategoryNetwork(StreamingNetwork):
     shuffle: bool
     categories_: Array
 
-    def _begin(self, rows: Rows, is_stream: bool) -> None:
+    def _begin(self, rows: Rows) -> None:
         """Fix the coding."""
         raise NotImplementedError
 
@@ -41,20 +41,25 @@ class CategoryNetwork(StreamingNetwork):
         raise NotImplementedError
 
     @property
+    def weights_(self) -> Array:
+        check_is_fitted(self)
+        return self.categories_
+
+    @property
     def n_categories_(self) -> int:
         return len(self.categories_)
 
     def _vigilance(self) -> float:
         return check_number(self.vigilance, "vigilance", most=1)
 
-    def _learn(self, X: Any, is_first: bool, is_stream: bool, **extras: Any) -> None:
-        rows = self._start(X, None, is_first, is_stream)
-        self.labels_ = self._resonate(rows, self._rule(rows), is_stream)
+    def _learn(self, lesson: Lesson, is_first: bool) -> None:
+        rows = self._prepare(lesson, is_first)
+        self.labels_ = self._resonate(rows, self._rule(rows), lesson.is_stream)
 
-    def _start(self, X: Any, sample_weight: Any, is_first: bool, is_stream: bool) -> Rows:
-        rows = self._rows(X, sample_weight, reset=is_first)
+    def _prepare(self, lesson: Lesson, is_first: bool) -> Rows:
+        rows = self._rows(lesson.X, lesson.sample_weight, reset=is_first)
         if is_first:
-            self._begin(rows, is_stream)
+            self._begin(rows)
             self.categories_ = self._code(rows.take(np.arange(1)))[:0]
             self.seed_, self.n_steps_seen_ = self._new_seed(), 0
         return rows
@@ -109,5 +114,4 @@ class CategoryNetwork(StreamingNetwork):
 
     def _check_categories(self, width: int, dtype: Any = np.float64) -> None:
         self._check_array("categories_", (len(self.categories_), width), dtype)
-        for count in (self.seed_, self.n_steps_seen_):
-            check_count(count, "each counter", 0, (1 << 64) - 1)
+        check_counters(self.seed_, self.n_steps_seen_)

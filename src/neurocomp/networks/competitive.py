@@ -12,34 +12,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocomp.core import batch, online, start
-from neurocomp.core.checks import (
-    Array,
-    check_choice,
-    check_count,
-    check_size,
-    float_type,
-)
+from neurocomp.core.checks import Array, check_choice, check_count, check_size
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.elsewhere import is_dask
 from neurocomp.core.metric import Metric, measure_scale
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.core.search import Search
-from neurocomp.networks.base import Report
+from neurocomp.networks.base import STEPS_AT_ONCE, Report, check_counters, require
 from neurocomp.networks.checkpoints import Checkpoint
 from neurocomp.networks.lookups import Lookups
 
 BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
 OnlineRule = Callable[[online.Block], bool]
 
-STEPS_AT_ONCE = 1 << 20
-
 
 class CompetitiveNetwork(Lookups):
     """A subclass says where its units start, and gives its batch rule, online rule or both."""
 
     algorithm: str
-    n_epochs: int | None
-    n_steps: int | None
     learning_rate: Any
     metric: str
     p: float
@@ -85,29 +75,16 @@ class CompetitiveNetwork(Lookups):
         `checkpoint` is a model file that is written after each epoch. If it exists, training goes
         on from it, and ends with the bits of an unbroken run.
         """
-        with self._all_or_nothing(afresh=True):
-            rows = self._rows(X, sample_weight, reset=True)
-            saved = None if checkpoint is None else Checkpoint(checkpoint, self, rows)
-            if saved and saved.resume():
-                rows.divide_weights(self.weight_unit_)
-            else:
-                self._begin(rows, is_stream=False)
-            self._warn_of_ignored_options()
-            total = self._total_steps()
-            has_settled = self._stopping_rule()
-            by_epoch = callback or has_settled or saved
-            stride = len(rows) * (1 if by_epoch else max(1, STEPS_AT_ONCE // len(rows)))
-            is_over = bool(saved and saved.has_settled)
-            with self._progress(total) as report:
-                report(self.n_steps_seen_)
-                while self.n_steps_seen_ < total and not is_over:
-                    before = self.weights_
-                    self._train(rows, min(stride, total - self.n_steps_seen_), report)
-                    is_over = bool(has_settled and has_settled(before))
-                    if saved:
-                        saved.write(is_over)
-                    if callback and callback(self) in (True, np.True_):
-                        break
+
+        def show_epoch() -> bool:
+            self.__dict__ = draft.__dict__
+            verdict = callback and callback(self)
+            draft.__dict__ = dict(self.__dict__)
+            return verdict in (True, np.True_)
+
+        with self._all_or_nothing(afresh=True) as draft:
+            rows = draft._rows(X, sample_weight, reset=True)
+            draft._run_epochs(rows, show_epoch if callback else None, checkpoint)
         return self
 
     def partial_fit(
@@ -119,47 +96,59 @@ class CompetitiveNetwork(Lookups):
         rows, or `n_epochs` times the first call's, and then stay at their ends.
         """
         is_first = not hasattr(self, "codebook_")
-        with self._all_or_nothing(afresh=is_first):
-            rows = self._rows(X, sample_weight, reset=is_first)
-            if is_first:
-                self._begin(rows, is_stream=True)
-                self._warn_of_ignored_options()
-            else:
-                self._resume(rows)
-            with self._progress(len(rows)) as report:
-                self._train(rows, len(rows), report)
+        with self._all_or_nothing(afresh=is_first) as draft:
+            draft._run_pass(draft._rows(X, sample_weight, reset=is_first), is_first)
         return self
 
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_options: Any) -> Array:
+        """Train, and then predict the same rows."""
         return self.fit(X, **fit_options).predict(X)
 
-    def impute(self, X: Any) -> Any:
-        """A copy of X with each gap filled from its row's winner. A row with no values stays so."""
-        table = self._table(X)
-        filled = np.array(table, float_type(table.dtype))
-        rows, columns = np.nonzero(np.isnan(filled))
-        units = self.encode(X)[rows]
-        filled[rows, columns] = np.where(units < 0, np.nan, self.weights_[units, columns])
-        if not hasattr(X, "iloc"):
-            return filled
-        completed = X.copy()
-        for column in np.unique(columns):  # the other columns keep their types
-            completed.isetitem(column, filled[:, column])
-        return completed
+    def _run_epochs(
+        self, rows: Rows, asks_to_stop: Callable[[], bool] | None, checkpoint: Any
+    ) -> None:
+        saved = None if checkpoint is None else Checkpoint(checkpoint, self, rows)
+        if saved and saved.resume():
+            rows.divide_weights(self.weight_unit_)
+        else:
+            self._begin(rows, is_stream=False)
+        self._warn_of_ignored_options()
+        total = self._total_steps()
+        has_settled = self._stopping_rule()
+        by_epoch = asks_to_stop or has_settled or saved
+        stride = len(rows) * (1 if by_epoch else max(1, STEPS_AT_ONCE // len(rows)))
+        is_over = bool(saved and saved.has_settled)
+        with self._progress(total) as report:
+            report(self.n_steps_seen_)
+            while self.n_steps_seen_ < total and not is_over:
+                before = self.weights_
+                self._train(rows, min(stride, total - self.n_steps_seen_), report)
+                is_over = bool(has_settled and has_settled(before))
+                if saved:
+                    saved.write(is_over)
+                if asks_to_stop and asks_to_stop():
+                    break
+
+    def _run_pass(self, rows: Rows, is_first: bool) -> None:
+        if is_first:
+            self._begin(rows, is_stream=True)
+            self._warn_of_ignored_options()
+        else:
+            self._resume(rows)
+        with self._progress(len(rows)) as report:
+            self._train(rows, len(rows), report)
 
     def _check_state(self) -> None:
         super()._check_state()
         m, d = self.codebook_.weights.shape
         low, high = self.data_range_
-        for count in (self.seed_, self.n_steps_seen_, self.epoch_length_ - 1):
-            check_count(count, "each counter", 0, (1 << 64) - 1)
-        if not (
+        check_counters(self.seed_, self.n_steps_seen_, self.epoch_length_ - 1)
+        require(
             low.shape == high.shape == (d,)
             and (self.unit_sums_ is None or self.unit_sums_.shape in [(m, d + 1), (m, 2 * d + 1)])
             and self.history_.ndim == 1
             and self.weight_unit_ > 0
-        ):
-            raise ValueError("its arrays do not fit together")
+        )
 
     def _source(self, X: Any, reset: bool) -> Callable[..., Rows]:
         device = self._device_for(X) if self._scales_out else None
@@ -229,21 +218,15 @@ class CompetitiveNetwork(Lookups):
         for option in self._online_options if self._is_batch() else ():
             if getattr(self, option) is not None:
                 message = f"Batch training ignores {option}; it is for algorithm='online'."
-                warnings.warn(message, UserWarning, stacklevel=3)
+                warnings.warn(message, UserWarning, stacklevel=4)
 
     def _total_steps(self) -> int:
-        n_epochs = None if self.n_epochs is None else check_count(self.n_epochs, "n_epochs", 0)
+        length = self.epoch_length_
         if self._is_batch():
-            return self.epoch_length_ * (
-                self._default_batch_epochs if n_epochs is None else n_epochs
-            )
-        if self.n_steps is not None and n_epochs is not None:
-            raise ValueError("Give n_epochs or n_steps, not both.")
-        if self.n_steps is not None:
-            return check_count(self.n_steps, "n_steps", 0)
-        if n_epochs is None:
-            n_epochs = max(10, -(-self._fewest_default_steps() // self.epoch_length_))
-        return self.epoch_length_ * n_epochs
+            n_epochs = self._default_batch_epochs if self.n_epochs is None else self.n_epochs
+            return length * check_count(n_epochs, "n_epochs", 0)
+        n_epochs = max(10, -(-self._fewest_default_steps() // length))
+        return self._count_steps(length, default=length * n_epochs)
 
     def _fewest_default_steps(self) -> int:
         return max(10_000, 100 * self.codebook_.n_units)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,13 @@ from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric, measure_scale
 from neurocomp.core.rows import Rows
+from neurocomp.networks.answers import read_targets
+from neurocomp.networks.base import require
 from neurocomp.networks.quantization import CompetitiveLearning
 from neurocomp.networks.supervised import (
     PrototypeRegressor,
     join,
     means_of,
-    read_targets,
     sums_by_unit,
     whole_table,
 )
@@ -88,33 +89,27 @@ class CounterPropagation(PrototypeRegressor):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from the start. If that fails or is interrupted, the model stays as it was."""
-        with self._all_or_nothing(afresh=True):
-            if self.full not in (True, False):
-                raise ValueError(f"full must be True or False, not {self.full!r}.")
-            rows, answers = self._examples(X, y, sample_weight)
-            targets, d = Rows(answers.reshape(len(rows), -1), rows.weights), rows.n_features
-            metric = Metric("euclidean", 2, measure_scale(self.scale, rows), d)
-            table, scale = whole_table(rows), metric.scale
-            if self.full:
-                weight = check_number(self.target_weight, "target_weight", 1e-12, 1e12)
-                table, scale = join(rows, metric, targets, measure_scale("std", targets), weight)
-            book = self._compete(table, rows.weights, scale)
-            alive, cells = np.unique(book.winners(table, n_jobs=self.n_jobs), return_inverse=True)
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        if self.full not in (True, False):
+            raise ValueError(f"full must be True or False, not {self.full!r}.")
+        targets, d = Rows(answers.reshape(len(rows), -1), rows.weights), rows.n_features
+        metric = Metric("euclidean", 2, measure_scale(self.scale, rows), d)
+        table, scale = whole_table(rows), metric.scale
+        if self.full:
+            weight = check_number(self.target_weight, "target_weight", 1e-12, 1e12)
+            table, scale = join(rows, metric, targets, measure_scale("std", targets), weight)
+        book = self._compete(table, rows.weights, scale)
+        alive, cells = np.unique(book.winners(table, n_jobs=self.n_jobs), return_inverse=True)
 
-            # An outstar that learns at the rate 1 / wins ends at its cell's mean.
-            outputs = means_of(sums_by_unit(targets, cells, len(alive)))
-            self.unit_outputs_ = outputs.reshape(-1, *answers.shape[1:])
-            self.codebook_ = Codebook(
-                book.weights[alive, :d].astype(rows.dtype), scale=metric.scale
-            )
-            self.target_codebook_: Codebook | None = None
-            self.unit_inputs_: Array | None = None
-            if self.full and scale is not None:
-                self.target_codebook_ = Codebook(book.weights[alive, d:], scale=scale[d:])
-                self.unit_inputs_ = means_of(sums_by_unit(rows, cells, len(alive)))
-        return self
+        # An outstar that learns at the rate 1 / wins ends at its cell's mean.
+        outputs = means_of(sums_by_unit(targets, cells, len(alive)))
+        self.unit_outputs_ = outputs.reshape(-1, *answers.shape[1:])
+        self.codebook_ = Codebook(book.weights[alive, :d].astype(rows.dtype), scale=metric.scale)
+        self.target_codebook_: Codebook | None = None
+        self.unit_inputs_: Array | None = None
+        if self.full and scale is not None:
+            self.target_codebook_ = Codebook(book.weights[alive, d:], scale=scale[d:])
+            self.unit_inputs_ = means_of(sums_by_unit(rows, cells, len(alive)))
 
     def predict_inverse(self, y: ArrayLike) -> Array:
         """The features that go with each target; if several do, those of one branch."""
@@ -140,5 +135,4 @@ class CounterPropagation(PrototypeRegressor):
     def _check_state(self) -> None:
         super()._check_state()
         book, inputs = self.target_codebook_, self.unit_inputs_
-        if book is not None and getattr(inputs, "shape", 0) != (book.n_units, self.n_features_in_):
-            raise ValueError("its arrays do not fit together")
+        require(book is None or getattr(inputs, "shape", 0) == (book.n_units, self.n_features_in_))

@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurocomp import __version__, registry
 from neurocomp.core import archive
-from neurocomp.networks.base import is_learnt
+from neurocomp.networks.base import learnt
 
 
 def as_document(model: Any) -> dict[str, Any]:
     name = registry.name_of_network(type(model))
     check_is_fitted(model)
-    state = {key: value for key, value in vars(model).items() if is_learnt(key)}
+    state = learnt(vars(model))
     parameters = model.get_params(deep=False)
     if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
         parameters["random_state"] = state.get("seed_")  # what the fit drew from it
@@ -26,7 +26,7 @@ def as_document(model: Any) -> dict[str, Any]:
 
 def restore(model: Any, reader: archive.Reader) -> Any:
     state = reader.decode(reader.document["state"])
-    vars(model).update({key: value for key, value in state.items() if is_learnt(key)})
+    vars(model).update(learnt(state))
     if hasattr(model, "_check_state"):
         model._check_state()
     return model

@@ -16,7 +16,7 @@ from neurocomp.core.checks import Array
 from neurocomp.core.ranks import sum_by_rank
 from neurocomp.core.rows import Rows
 from neurocomp.core.search import Search
-from neurocomp.networks.base import Report
+from neurocomp.networks.base import Report, require
 from neurocomp.networks.competitive import OnlineRule
 from neurocomp.networks.quantization import Quantizer
 from neurocomp.registry.checked import Decay, split_schedule
@@ -51,13 +51,13 @@ class Gas(Quantizer):
     def _check_state(self) -> None:
         super()._check_state()
         edges, ages = self.edges_, self.edge_ages_
-        if not (
+        require(
             edges.dtype.kind == ages.dtype.kind == "i"
             and ages.ndim == 1
             and edges.shape == (len(ages), 2)
-            and np.all(np.diff(edges, prepend=-1, append=self.codebook_.n_units) > 0)
-        ):
-            raise ValueError("its edges do not fit its units")
+            and np.all(np.diff(edges, prepend=-1, append=self.codebook_.n_units) > 0),
+            "its edges do not fit its units",
+        )
 
     def _live_edges(self, live: online.LiveLayer, n_units: int, n_more: int) -> Edges:
         pairs, ages = (np.ascontiguousarray(a, np.intp) for a in (self.edges_, self.edge_ages_))

@@ -14,19 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurocomp._ext import kernels
 from neurocomp.core import online
-from neurocomp.core.checks import (
-    LARGEST_VALUE,
-    Array,
-    check_choice,
-    check_count,
-    check_number,
-    refuse_values,
-)
+from neurocomp.core.checks import LARGEST_VALUE, Array, check_choice, check_count, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.engines import FLOAT64
 from neurocomp.core.linear import multiply
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
+from neurocomp.networks.base import require
 from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.networks.supervised import total_spread
 from neurocomp.registry.checked import Decay
@@ -64,10 +58,8 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         With relevance="matrix", how many rows' steps are taken together. None goes by the size.
     scale : None, "std", "range" or one divisor for each feature
     init : "k-means", "sample" or (prototypes, labels)
-    shuffle : bool
-    random_state : int, Generator, RandomState or None
-    n_jobs : int or None
-    verbose : bool
+    shuffle, random_state, n_jobs, verbose
+        As for `SOM`.
 
     Attributes
     ----------
@@ -134,24 +126,18 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
 
     def transform(self, X: ArrayLike) -> Array:
         """Coordinates in which the learnt metric is Euclidean, the most relevant first."""
-        table = self._usable(X)
+        table = self._finite_table(X)
         if self.components_ is not None:
             centred = np.subtract(table, self.mean_, dtype=np.float64, order="C")
             return multiply(centred, self.components_.T, self.n_jobs)
         order, scale = np.argsort(-self.relevances_, kind="stable"), self.codebook_.scale
-        return ((table - self.mean_) / (1 if scale is None else scale))[
-            :, order[: self.n_components_]
-        ]
+        scaled = (table - self.mean_) / (1 if scale is None else scale)
+        return scaled[:, order[: self.n_components_]]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of `transform`'s columns."""
         self._check_input_features(input_features)
         return np.array([f"glvq{i}" for i in range(self.n_components_)], object)
-
-    def _usable(self, X: ArrayLike) -> Array:
-        table = self._table(X)
-        if not max(float(table.max()), -float(table.min())) <= LARGEST_VALUE:
-            refuse_values(table, columns=getattr(self, "feature_names_in_", None))
-        return table
 
     def _train(self, rows: Rows, labels: Array, weights: Array, metric: Metric) -> None:
         (m, d), dtype, kernel = weights.shape, rows.dtype, kernels(rows.dtype)
@@ -214,9 +200,9 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         if self.relevance is not None:
             check_choice(self.relevance, "relevance", ("diagonal", "matrix"))
         if self.batch_size is not None and self.relevance != "matrix":
-            warnings.warn("Only relevance='matrix' uses batch_size.", UserWarning, stacklevel=4)
+            warnings.warn("Only relevance='matrix' uses batch_size.", UserWarning, stacklevel=5)
         if self.relevance_rate is not None and self.relevance is None:
-            warnings.warn("relevance=None ignores relevance_rate.", UserWarning, stacklevel=4)
+            warnings.warn("relevance=None ignores relevance_rate.", UserWarning, stacklevel=5)
         return self.relevance
 
     def _first_projection(self, units: Array, rank: int) -> Array:
@@ -254,9 +240,8 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         super()._check_state()
         d = self.codebook_.n_features
         check_count(self.n_components_, "n_components_", most=d)
-        fits = self.mean_.shape == self.relevances_.shape == (d,) and self.mean_.dtype == np.float64
-        if not fits:
-            raise ValueError("its arrays do not fit together")
+        require(self.mean_.shape == self.relevances_.shape == (d,))
+        require(self.mean_.dtype == np.float64)
 
 
 def _orthogonal_axes(omega: Array) -> Array:

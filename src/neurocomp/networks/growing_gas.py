@@ -12,7 +12,7 @@ from neurocomp.core import online
 from neurocomp.core.checks import MOST_UNITS, Array, check_count, check_number, check_size
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
-from neurocomp.networks.base import Report
+from neurocomp.networks.base import Report, on_one_state
 from neurocomp.networks.competitive import OnlineRule
 from neurocomp.networks.gas import Gas
 from neurocomp.registry.checked import Decay
@@ -112,6 +112,7 @@ class GrowingNeuralGas(Gas):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @on_one_state
     def predict(self, X: ArrayLike) -> Array:
         """Each row's cluster: the component of the graph that its winner is in."""
         units = self.encode(X)

@@ -12,8 +12,9 @@ from sklearn.base import ClassifierMixin
 from neurocomp._ext import kernels
 from neurocomp.core import bits
 from neurocomp.core.checks import Array
-from neurocomp.core.threads import check_jobs, run_split
-from neurocomp.networks.streaming import StreamingNetwork
+from neurocomp.core.threads import run_split
+from neurocomp.networks.base import check_places, on_one_state
+from neurocomp.networks.streaming import Lesson, StreamingNetwork
 
 
 class Matches(NamedTuple):
@@ -41,6 +42,7 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
     ----------
     patterns_ : array of shape (n_patterns, ceil(n_features / 64))
         The stored rows, packed.
+    classes_ : array
     pattern_classes_ : array of shape (n_patterns,)
         Each pattern's place in `classes_`.
     threshold_ : array of shape (n_features,)
@@ -57,26 +59,29 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Store the rows. Without `y`, a pattern's label is its number."""
-        return self._train(X, is_stream=False, y=y)
+        return self._take(Lesson(X, is_stream=False, y=y))
 
     def partial_fit(self, X: ArrayLike, y: Any = None, classes: Any = None) -> Self:
         """Store more rows. New classes may turn up at any time."""
-        return self._train(X, is_stream=True, y=y, classes=classes)
+        return self._take(Lesson(X, is_stream=True, y=y, classes=classes))
 
+    @on_one_state
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row's best pattern."""
         best = self.match(X).pattern
         return self.classes_[self.pattern_classes_[best]]
 
+    @on_one_state
     def recall(self, X: ArrayLike) -> Array:
         """Each row's best pattern itself: the net as an associative memory."""
         best = self.match(X).pattern
         off, on = self.levels_
         return np.where(bits.unpack(self.patterns_[best], self.n_features_in_), on, off)
 
+    @on_one_state
     def match(self, X: ArrayLike) -> Matches:
         """Each row's best pattern, its agreement, and the count of patterns that tie for it."""
-        table = self._checked(X)
+        table = self._finite_table(X)
         found, halves = np.empty((len(table), 3), np.intp), np.empty(len(table))
 
         def search(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
@@ -88,9 +93,10 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
         pattern, distance, n_tied = found.T
         return Matches(pattern, table.shape[1] - halves - distance, n_tied)
 
+    @on_one_state
     def agreements(self, X: ArrayLike) -> Array:
         """Maxnet's input: the bits that each row shares with each pattern, unknown ones as half."""
-        table = self._checked(X)
+        table = self._finite_table(X)
         out = np.empty((len(table), len(self.patterns_)))
 
         def count(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
@@ -99,12 +105,6 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
 
         self._in_pieces(table, count)
         return out
-
-    def _checked(self, X: ArrayLike, reset: bool = False) -> Array:
-        check_jobs(self.n_jobs)
-        table = self._table(X, reset)
-        bits.check_finite(table, getattr(self, "feature_names_in_", None))
-        return table
 
     def _in_pieces(self, table: Array, task: Callable[[slice, Array, Array, Array], None]) -> None:
         d = table.shape[1]
@@ -118,18 +118,19 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
 
         run_split(run, len(table), 100 + 2 * d + self.patterns_.size / 2, self.n_jobs)
 
-    def _learn(self, X: Any, is_first: bool, is_stream: bool, **extras: Any) -> None:
-        table = self._checked(X, reset=is_first)
+    def _learn(self, lesson: Lesson, is_first: bool) -> None:
+        table = self._finite_table(lesson.X, reset=is_first)
         if is_first:
             self.levels_ = bits.find_levels(table)
             self.threshold_ = bits.find_threshold(self.threshold, self.levels_)
             self.patterns_ = np.empty((0, bits.n_words(table.shape[1])), np.uint64)
+            self.pattern_classes_ = np.empty(0, np.intp)
         else:
             off, on = self.levels_
             self.levels_ = np.array([np.minimum(off, table.min(0)), np.maximum(on, table.max(0))])
-        y = len(self.patterns_) + np.arange(len(table)) if extras["y"] is None else extras["y"]
-        codes = self._add_classes(y, len(table), extras.get("classes"), "pattern_classes_")
-        self.pattern_classes_ = np.append(self.pattern_classes_, codes)
+        y = len(self.patterns_) + np.arange(len(table)) if lesson.y is None else lesson.y
+        new, held = self._add_classes(y, len(table), lesson.classes, self.pattern_classes_)
+        self.pattern_classes_ = np.append(held, new)
         self.patterns_ = np.concatenate([self.patterns_, bits.pack(table, self.threshold_)])
 
     def _check_state(self) -> None:
@@ -138,7 +139,7 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
         self._check_array("patterns_", (m, bits.n_words(d)), np.uint64)
         self._check_array("threshold_", (d,))
         self._check_array("levels_", (2, d))
-        self._check_codes("pattern_classes_", m)
+        check_places(self.pattern_classes_, m, self.classes_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,9 @@ from neurocomp.core.checks import Array, as_table, check_choice, check_count, ch
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric, measure_scale
 from neurocomp.core.rows import Rows, contiguous
+from neurocomp.networks.base import require
 from neurocomp.networks.quantization import CompetitiveLearning
-from neurocomp.networks.supervised import PrototypeClassifier, is_missing, means_of, sums_by_unit
+from neurocomp.networks.supervised import PrototypeClassifier, means_of, sums_by_unit
 
 K_MEANS_EPOCHS = 10  # a start needs no more
 
@@ -30,24 +31,15 @@ class LabelledPrototypes(PrototypeClassifier):
         """Set `codebook_` and `history_`."""
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from the start. If that fails or is interrupted, the model stays as it was."""
-        with self._all_or_nothing(afresh=True):
-            rows, names = self._examples(X, y, sample_weight)
-            if (missing := is_missing(names)).any():
-                raise ValueError(
-                    f"y contains NaN (a missing label) in {missing.sum():,} of {len(names):,} "
-                    "rows. Leave them out, or use SOMClassifier, which learns from them too."
-                )
-            labels = self._encode(names)
-            metric = Metric("euclidean", 2, measure_scale(self.scale, rows), rows.n_features)
-            if isinstance(self.init, str):
-                weights, self.unit_labels_ = self._drawn_start(rows, labels, metric)
-            else:
-                weights, self.unit_labels_ = self._given_start(rows.n_features)
-            self._train(rows, labels, contiguous(weights, rows.dtype), metric)
-            self._label_codebook()
-        return self
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        labels = self._set_classes(answers)
+        metric = Metric("euclidean", 2, measure_scale(self.scale, rows), rows.n_features)
+        if isinstance(self.init, str):
+            weights, self.unit_labels_ = self._drawn_start(rows, labels, metric)
+        else:
+            weights, self.unit_labels_ = self._given_start(rows.n_features)
+        self._train(rows, labels, contiguous(weights, rows.dtype), metric)
+        self._label_codebook()
 
     def decision_function(self, X: ArrayLike) -> Array:
         """For each class, (d- - d+) / (d- + d+), from -1 to 1; above 0 for the predicted class.
@@ -134,8 +126,7 @@ class LabelledPrototypes(PrototypeClassifier):
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.unit_labels_.min() == self.unit_labels_.max():
-            raise ValueError("its prototypes are all of one class")
+        require(np.ptp(self.unit_labels_), "its prototypes are all of one class")
 
 
 def apportion(total: int, masses: Array, sizes: Array) -> Array:

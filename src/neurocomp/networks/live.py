@@ -34,6 +34,7 @@ class LiveMap:
         self.set_radius(radius)
 
     def set_radius(self, radius: float) -> None:
+        """Use this radius from the next step on."""
         shares = Shares(self._som.neighbourhood, self._som.lattice_)
         self._neighbourhood.use(shares(np.array([check_number(radius, "radius")]))[0])
 

@@ -10,19 +10,13 @@ from numpy.typing import ArrayLike
 
 from neurocomp._ext import kernels
 from neurocomp.core import online
-from neurocomp.core.checks import (
-    LARGEST_VALUE,
-    Array,
-    as_numbers,
-    as_table,
-    check_count,
-    check_number,
-)
+from neurocomp.core.checks import LARGEST_VALUE, Array, as_numbers, check_count, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Shape
 from neurocomp.core.local_fits import fit_planes
 from neurocomp.core.metric import measure_scale
 from neurocomp.core.rows import Rows
+from neurocomp.networks.base import require
 from neurocomp.networks.supervised import PrototypeRegressor
 from neurocomp.networks.supervised_som import UNTRAINED, OnAMap
 from neurocomp.registry.checked import Decay, Shares, split_schedule
@@ -104,23 +98,20 @@ init, shuffle, random_state, n_jobs, verbose
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train the map on X, then fit each unit's plane to its own and its neighbours' rows."""
-        with self._all_or_nothing(afresh=True):
-            rows, targets = self._examples(X, y, sample_weight)
-            given = None if self.smoothing is None else check_number(self.smoothing, "smoothing")
-            self._grow_map(rows)
-            outputs, slopes, self.smoothing_ = fit_planes(
-                rows,
-                Rows(targets.reshape(len(rows), -1), rows.weights),
-                self._winners_of(rows),
-                self.weights_,
-                self.lattice_,
-                given,
-            )
-            self.unit_outputs_ = outputs.reshape(-1, *targets.shape[1:])
-            self.unit_slopes_ = slopes.reshape(*self.unit_outputs_.shape, -1)
-        return self
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        """Train the map, then fit each unit's plane to its own and its neighbours' rows."""
+        given = None if self.smoothing is None else check_number(self.smoothing, "smoothing")
+        self._grow_map(rows)
+        outputs, slopes, self.smoothing_ = fit_planes(
+            rows,
+            Rows(answers.reshape(len(rows), -1), rows.weights),
+            self._winners_of(rows),
+            self.weights_,
+            self.lattice_,
+            given,
+        )
+        self.unit_outputs_ = outputs.reshape(-1, *answers.shape[1:])
+        self.unit_slopes_ = slopes.reshape(*self.unit_outputs_.shape, -1)
 
     def fit_feedback(
         self,
@@ -146,14 +137,13 @@ init, shuffle, random_state, n_jobs, verbose
             How far from `start` the units' first commands lie, in the commands' own units.
         slopes : array that broadcasts to (n_units, n_commands, n_features), optional
             The first slopes. By default they are random, up to `spread` across the range of X.
+        sample_weight : array of shape (n_rows,), optional
         """
-        with self._all_or_nothing(afresh=True):
-            rows = self._rows(X, sample_weight, reset=True)
-            self.seed_ = self._new_seed()
-            self._grow_map(rows, **UNTRAINED)
-            models = self._first_models(rows, start, spread, slopes)
-            self._practise(rows, observe, models)
-            self.unit_outputs_, self.unit_slopes_ = models[:, :, 0].copy(), models[:, :, 1:].copy()
+        with self._all_or_nothing(afresh=True) as draft:
+            rows = draft._rows(X, sample_weight, reset=True)
+            draft.seed_ = draft._new_seed()
+            draft._grow_map(rows, **UNTRAINED)
+            draft._practise(rows, observe, draft._first_models(rows, start, spread, slopes))
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -175,7 +165,7 @@ init, shuffle, random_state, n_jobs, verbose
         return commands, np.hypot.reduce(np.abs(misses) * self._metric().factors, axis=1)
 
     def _predict(self, X: ArrayLike) -> tuple[Array, Array, Array]:
-        units, table = self.winners(X), as_table(X)
+        units, table = self.encode(X), self._table(X)
         outputs = self.unit_outputs_.take(units, axis=0)
         step = 1 + (1 << 16) // self.unit_slopes_[0].size
         for first in range(0, len(units), step):
@@ -213,11 +203,8 @@ init, shuffle, random_state, n_jobs, verbose
         span = (0.5, 0.05) if self.learning_rate is None else self.learning_rate
         rate = Decay(for_rates, span, "learning_rate", most=1)
         feedback_rate = Decay(for_rates, self.feedback_rate, "feedback_rate", most=1)
-        command, seen, size = (
-            np.empty(k),
-            np.empty(rows.n_features),
-            metric.size(rows.low, rows.high),
-        )
+        command, seen = np.empty(k), np.empty(rows.n_features)
+        size = metric.size(rows.low, rows.high)
 
         def move() -> None:
             if not np.abs(command).max() <= LARGEST_VALUE:
@@ -243,11 +230,11 @@ init, shuffle, random_state, n_jobs, verbose
         if not np.isfinite(models).all():
             raise online.diverged()
         self.codebook_ = Codebook(live.weights(), scale=metric.scale)
+        self.unit_outputs_, self.unit_slopes_ = models[:, :, 0].copy(), models[:, :, 1:].copy()
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.unit_slopes_.shape != (*self.unit_outputs_.shape, self.n_features_in_):
-            raise ValueError("its slopes do not fit its units")
+        require(self.unit_slopes_.shape == (*self.unit_outputs_.shape, self.n_features_in_))
 
 
 def _observed(observe: Observer, command: Array, n_features: int) -> Array:

@@ -1,8 +1,9 @@
-"""The questions that any codebook answers, of rows in memory, on disk, on Dask or on a device."""
+"""A codebook's winners, errors and hits, for rows in memory, on disk, on Dask or on a device."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from functools import partial, reduce
 from typing import Any
@@ -11,11 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocomp.analysis.quality import mean_over_rows
-from neurocomp.core.checks import Array, UnusableValueError, as_numbers, refuse_values
+from neurocomp.core.checks import Array, UnusableValueError, as_numbers
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.elsewhere import is_dask, is_tensor
 from neurocomp.core.rows import BLOCK_ROWS, NoRowsError, check_weights
+from neurocomp.core.search import Search
 from neurocomp.core.sparse import SparseTable, is_sparse
+from neurocomp.networks.base import on_one_state
 from neurocomp.networks.prototypes import PrototypeNetwork
 
 Mean = tuple[Any, Any]  # with the weight behind it
@@ -45,15 +48,6 @@ class Lookups(PrototypeNetwork):
             return self._lazily(self.encode, X)
         return self._ask(Codebook.winners, X)
 
-    def decode(self, codes: ArrayLike) -> Array:
-        """The prototype that each code stands for."""
-        weights, units = self.weights_, as_numbers(codes, "codes")
-        if units.size and not (
-            units.dtype.kind in "iu" and 0 <= units.min() <= units.max() < len(weights)
-        ):
-            raise ValueError(f"codes must be whole numbers from 0 to {len(weights) - 1}.")
-        return weights.take(units.astype(np.intp, copy=False), axis=0)
-
     def score_samples(self, X: ArrayLike) -> Array:
         """Minus each row's distance to its winner: the lower, the more novel."""
         if is_dask(X):
@@ -65,6 +59,7 @@ class Lookups(PrototypeNetwork):
         """The mean distance from a row to its winner, after scaling."""
         return 0.0 - self.score(X, sample_weight=sample_weight)
 
+    @on_one_state
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the quantization error, so that higher is better."""
         mean, mass = self._tally(_mean_distance, merge_means, 1, X, sample_weight)
@@ -72,6 +67,7 @@ class Lookups(PrototypeNetwork):
             raise ValueError("X has no values: every cell is missing.")
         return -float(mean)
 
+    @on_one_state
     def hits(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Array:
         """How many rows, or how much weight, each unit wins."""
         return self._tally(partial(_hits, len(self.weights_)), np.add, None, X, sample_weight)
@@ -107,27 +103,21 @@ class Lookups(PrototypeNetwork):
             return super()._ask(lookup, X, *arguments)
         k = None if lookup is Codebook.winners else (*arguments, 1)[0]
         table = self._table_for(device, X)
-        return self._naming_cells(table, lambda: self._find(device, table, k))
+        with suppress(UnusableValueError):
+            return self._find(device, table, k)
+        self._refuse_values(table)
 
     def _find(self, device: Any, table: Any, k: int | None) -> Any:
         """The `k` nearest units and their distances, or with no `k` the winners."""
-        search, gaps = self.codebook_._search, self._takes_gaps
+        book, gaps = self.codebook_, self._takes_gaps
         if device is not None:
             from neurocomp.core.device import DeviceSearch
 
+            search = Search(book.weights, self._metric())
             return DeviceSearch(search, device, self.n_jobs, gaps).look_up(table, k)
         if k is None:
-            return search.winners(table, self.n_jobs, gaps)
-        return search.nearest(table, k, self.n_jobs, gaps)
-
-    def _naming_cells(self, table: Any, search: Callable[[], Any]) -> Any:
-        """A search of some of the rows knows neither their numbers nor the columns' names."""
-        try:
-            return search()
-        except UnusableValueError:
-            pass
-        names = getattr(self, "feature_names_in_", None)
-        refuse_values(table, columns=names, gaps=self._takes_gaps)
+            return book.winners(table, n_jobs=self.n_jobs, allow_nan=gaps)
+        return book.nearest(table, k, n_jobs=self.n_jobs, allow_nan=gaps)
 
     def _lazily(self, method: Callable[[Any], Array], X: Any) -> Any:
         from neurocomp.core import cluster
@@ -176,7 +166,9 @@ class Lookups(PrototypeNetwork):
             return tally(self._find(device, block, k), shares, *(each[rows] for each in values))
 
         results = (each for each in map(of_block, range(0, n, BLOCK_ROWS)) if each is not None)
-        return self._naming_cells(table, lambda: reduce(merge, results))
+        with suppress(UnusableValueError):
+            return reduce(merge, results)
+        self._refuse_values(table)
 
     def _tally_part(self, *arguments: Any) -> Any:
         try:

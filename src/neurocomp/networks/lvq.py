@@ -47,10 +47,8 @@ class LVQ(LabelledPrototypes):
     scale : None, "std", "range" or one divisor for each feature
     init : "k-means", "sample" or (prototypes, labels)
         The first two work within each class.
-    shuffle : bool
-    random_state : int, Generator, RandomState or None
-    n_jobs : int or None
-    verbose : bool
+    shuffle, random_state, n_jobs, verbose
+        As for `SOM`.
 
     Attributes
     ----------

@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from neurocomp import analysis
 from neurocomp.analysis.units import totals, with_gaps_last
 from neurocomp.core.batch import dense
-from neurocomp.core.checks import Array, check_number
+from neurocomp.core.checks import Array, check_number, float_type
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.elsewhere import is_dask
 from neurocomp.core.lattice import Lattice
+from neurocomp.networks.base import on_one_state
 from neurocomp.networks.competitive import CompetitiveNetwork
 from neurocomp.networks.lookups import Mean, merge_means, weight_of_winners
 from neurocomp.registry.checked import Decay, Shares
@@ -50,6 +51,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         return places
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of `transform`'s columns."""
         self._check_input_features(input_features)
         count = self.lattice_.positions.shape[1]
         return np.array(list("xyz")[:count] + [f"axis{i}" for i in range(3, count)], object)
@@ -57,6 +59,21 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
     def locate(self, X: ArrayLike) -> Array:
         """As `transform`, but spread within each cell, so that scatter plots do not pile up."""
         return self._measure(analysis.locate, X)
+
+    @on_one_state
+    def impute(self, X: Any) -> Any:
+        """A copy of X with each gap filled from its row's winner. A row with no values stays so."""
+        table = self._table(X)
+        filled = np.array(table, float_type(table.dtype))
+        rows, columns = np.nonzero(np.isnan(filled))
+        units = self.encode(X)[rows]
+        filled[rows, columns] = np.where(units < 0, np.nan, self.weights_[units, columns])
+        if not hasattr(X, "iloc"):
+            return filled
+        completed = X.copy()
+        for column in np.unique(columns):  # the other columns keep their types
+            completed.isetitem(column, filled[:, column])
+        return completed
 
     def umatrix(self, expanded: bool = False) -> Array:
         """Each unit's mean distance to its neighbours; if `expanded`, with each gap's between."""
@@ -85,6 +102,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         """How many rows, or how much weight, each unit wins."""
         return self._shaped(super().hits(X, sample_weight))
 
+    @on_one_state
     def aggregate(
         self,
         X: ArrayLike,
@@ -148,6 +166,7 @@ class MapViews(TransformerMixin, CompetitiveNetwork):
         radii = decay(np.ones(1)) if radius is None else np.array([check_number(radius, "radius")])
         return self._measure(analysis.distortion, X, shares(radii)[0], sample_weight)
 
+    @on_one_state
     def topographic_error(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows whose two nearest units are not neighbours; 0 if there is one unit."""
         check_is_fitted(self)

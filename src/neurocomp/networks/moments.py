@@ -14,9 +14,8 @@ from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, check_count, check_number, check_size
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
-from neurocomp.networks.streaming import StreamingNetwork
-
-CACHED_VALUES = 1 << 16
+from neurocomp.networks.base import on_one_state
+from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
 
 
 def cosines(rows: Rows, centre: Array | float, vector: Array) -> Array:
@@ -55,19 +54,21 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Start afresh with these rows. A weight of 2 counts as the row twice."""
-        return self._train(X, is_stream=False, sample_weight=sample_weight)
+        return self._take(Lesson(X, is_stream=False, sample_weight=sample_weight))
 
     def partial_fit(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Take in more rows."""
-        return self._train(X, is_stream=True, sample_weight=sample_weight)
+        return self._take(Lesson(X, is_stream=True, sample_weight=sample_weight))
 
     @property
+    @on_one_state
     def correlation_(self) -> Array:
         check_is_fitted(self)
         return self.covariance_ + np.outer(self.mean_, self.mean_)
 
+    @on_one_state
     def transform(self, X: ArrayLike) -> Array:
         """Each value's distance from the mean, in standard deviations where the column varies."""
         rows = self._rows(X, None, reset=False)
@@ -78,8 +79,8 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
         """The cosine between each row and the average pattern; 0 for a row of zeros."""
         return cosines(self._rows(X, None, reset=False), 0, self.mean_)
 
-    def _learn(self, X: Any, is_first: bool, is_stream: bool, **extras: Any) -> None:
-        rows = self._rows(X, extras["sample_weight"], reset=is_first)
+    def _learn(self, lesson: Lesson, is_first: bool) -> None:
+        rows = self._rows(lesson.X, lesson.sample_weight, reset=is_first)
         d = rows.n_features
         if is_first:
             check_size(d, d)

@@ -1,10 +1,10 @@
-"""Vector quantization: competitive learning, k-means and adaptive VQ."""
+"""Vector quantization: competitive learning and k-means."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,18 +15,15 @@ from neurocomp.core import online, start
 from neurocomp.core.checks import (
     LARGEST_VALUE,
     Array,
-    as_table,
     check_choice,
     check_count,
     check_number,
     check_size,
 )
-from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
-from neurocomp.networks.base import Report, is_learnt
+from neurocomp.networks.base import Report, require
 from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule, normalized
-from neurocomp.networks.supervised import PrototypeRegressor
 from neurocomp.registry.checked import Decay
 
 CURES = ("none", "conscience", "frequency", "shut-off")
@@ -54,8 +51,7 @@ class Quantizer(CompetitiveNetwork):
 
     def _check_per_unit(self, *arrays: Array) -> None:
         for array in arrays:
-            if array.shape != (self.codebook_.n_units,) or array.dtype != np.float64:
-                raise ValueError("its arrays do not fit together")
+            require(array.shape == (self.codebook_.n_units,) and array.dtype == np.float64)
 
 
 class CompetitiveLearning(Quantizer):
@@ -201,10 +197,8 @@ class CompetitiveLearning(Quantizer):
         metric, tol = self._metric(), check_number(self.tol, "tol")
 
         def has_settled(before: Array) -> bool:
-            moves, error = (
-                (self.weights_ - before.astype(float)) * metric.factors,
-                self.history_[-1],
-            )
+            moves = (self.weights_ - before.astype(float)) * metric.factors
+            error = self.history_[-1]
             if metric.is_angular or not error > 0:
                 return not moves.any()
             return np.square(moves / error).sum() <= tol**2 * len(moves)
@@ -250,99 +244,3 @@ class CompetitiveLearning(Quantizer):
             return 1
         across = metric.between(np.array(self.data_range_), np.array([[0, 1]], np.intp))[0]
         return min(across, LARGEST_VALUE) ** (2 if metric.kind == "euclidean" else 1)
-
-
-class AdaptiveVQ(PrototypeRegressor):
-    """Kosko's adaptive vector quantization: a regressor that quantizes the joint rows (x | y).
-
-    A prediction competes on the x part alone, and is the winner's y part.
-
-    Parameters
-    ----------
-    n_units : int
-    n_epochs, n_steps, learning_rate, schedule
-        As for `CompetitiveLearning`.
-    scale : "range", "std", None or one divisor for each feature and then each target
-    init : "k-means++", "sample", "first", "random" or an array of joint rows
-    shuffle, random_state, n_jobs, verbose
-        As for `SOM`.
-
-    Attributes
-    ----------
-    weights_ : array of shape (n_units, n_features)
-        The x parts.
-    unit_outputs_ : array of shape (n_units,) or (n_units, n_targets)
-        The y parts.
-    codebook_ : Codebook
-        Of the x parts.
-    joint_ : dict
-        The learnt attributes of the `CompetitiveLearning` on the joint rows.
-    """
-
-    def __init__(
-        self,
-        n_units: int = 64,
-        *,
-        n_epochs: int | None = None,
-        n_steps: int | None = None,
-        learning_rate: float | tuple[float, float] | str = (0.1, 0.001),
-        schedule: Any = "linear",
-        scale: str | ArrayLike | None = "range",
-        init: str | ArrayLike = "k-means++",
-        shuffle: bool = True,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_units = n_units
-        self.n_epochs = n_epochs
-        self.n_steps = n_steps
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.scale = scale
-        self.init = init
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from the start. If that fails or is interrupted, the model stays as it was."""
-        return self._learn("fit", X, y, sample_weight)
-
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Go on training with one pass over these rows. The first call fixes the scaling."""
-        return self._learn("partial_fit", X, y, sample_weight)
-
-    def _learn(self, method: str, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> Self:
-        afresh = method == "fit" or not hasattr(self, "joint_")
-        with self._all_or_nothing(afresh):
-            n_rows = len(self._rows(X, None, reset=afresh))  # which names any unusable column
-            table, targets = as_table(X), self._answers(y, n_rows)
-            shape = targets.shape[1:] if afresh else self.unit_outputs_.shape[1:]
-            if targets[0].size != np.prod(shape):
-                raise ValueError(f"y has {targets[0].size} columns, unlike the earlier targets.")
-            joint = self._joint_network()
-            getattr(joint, method)(np.column_stack([table, targets]), sample_weight=sample_weight)
-            self.joint_ = {key: value for key, value in vars(joint).items() if is_learnt(key)}
-            d, scale, self.seed_ = table.shape[1], joint.codebook_.scale, joint.seed_
-            self.codebook_ = Codebook(
-                joint.weights_[:, :d], scale=None if scale is None else scale[:d]
-            )
-            self.unit_outputs_ = joint.weights_[:, d:].reshape(-1, *shape).copy()
-        return self
-
-    def _joint_network(self) -> CompetitiveLearning:
-        joint = CompetitiveLearning(**self.get_params(deep=False))
-        state = getattr(self, "joint_", {})
-        joint.__dict__.update({key: value for key, value in state.items() if is_learnt(key)})
-        return joint
-
-    def _check_state(self) -> None:
-        super()._check_state()
-        joint = self._joint_network()
-        joint._check_state()
-        if joint.weights_.shape != np.column_stack([self.weights_, self.unit_outputs_]).shape:
-            raise ValueError("its arrays do not fit together")

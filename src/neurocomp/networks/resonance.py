@@ -1,4 +1,4 @@
-"""Adaptive resonance: clustering that makes as many categories as its vigilance calls for."""
+"""ART1 and ART 2-A, whose categories are shared bits and directions."""
 
 from __future__ import annotations
 
@@ -16,10 +16,8 @@ from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
+from neurocomp.networks.base import on_one_state
 from neurocomp.networks.categories import CategoryNetwork, Rule
-from neurocomp.networks.fuzzy import FuzzyART, FuzzyARTMAP
-
-__all__ = ["ART1", "ART2A", "FuzzyART", "FuzzyARTMAP"]
 
 
 def _refuse_zero_rows(rows: Rows) -> None:
@@ -50,6 +48,7 @@ class ART1(ClusterMixin, CategoryNetwork):
     ----------
     weights_, bottom_up_ : arrays of shape (n_categories_, n_features)
         The top-down templates t, and L t / (L - 1 + |t|).
+    n_categories_, n_steps_seen_ : int
     labels_ : array
         The categories that the last call's rows resonated with in its last pass.
     """
@@ -87,6 +86,7 @@ class ART1(ClusterMixin, CategoryNetwork):
         templates, choice = self.weights_, self._settings()[1]
         return (1 + choice) * templates / (choice + templates.sum(axis=1, keepdims=True))
 
+    @on_one_state
     def predict(self, X: ArrayLike) -> Array:
         """Each row's category, or -1 if none passes the vigilance."""
         rows, settings = self._rows(X, None, reset=False), self._settings()
@@ -97,7 +97,7 @@ class ART1(ClusterMixin, CategoryNetwork):
     def _settings(self) -> tuple[float, float]:
         return self._vigilance(), check_number(self.choice, "choice", 1e-12, 1e12)
 
-    def _begin(self, rows: Rows, is_stream: bool) -> None:
+    def _begin(self, rows: Rows) -> None:
         levels = bits.find_levels(np.array([rows.low, rows.high]))
         self.threshold_ = bits.find_threshold(self.threshold, levels)
 
@@ -140,6 +140,7 @@ class ART2A(ClusterMixin, CategoryNetwork):
     ----------
     weights_ : array of shape (n_categories_, n_features)
         Each of length 1.
+    n_categories_, n_steps_seen_ : int
     labels_ : array
         The categories that the last call's rows resonated with in its last pass.
     """
@@ -149,10 +150,10 @@ class ART2A(ClusterMixin, CategoryNetwork):
         vigilance: float = 0.9,
         *,
         max_categories: int | None = None,
-        learning_rate: float = 0.1,
-        threshold: float | None = None,
         choice: float | None = None,
+        threshold: float | None = None,
         n_epochs: int = 1,
+        learning_rate: float = 0.1,
         shuffle: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -160,20 +161,16 @@ class ART2A(ClusterMixin, CategoryNetwork):
     ) -> None:
         self.vigilance = vigilance
         self.max_categories = max_categories
-        self.learning_rate = learning_rate
-        self.threshold = threshold
         self.choice = choice
+        self.threshold = threshold
         self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
         self.shuffle = shuffle
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def weights_(self) -> Array:
-        check_is_fitted(self)
-        return self.categories_
-
+    @on_one_state
     def predict(self, X: ArrayLike) -> Array:
         """Each row's category, or -1 if none passes the vigilance."""
         rows, least = self._rows(X, None, reset=False), self._vigilance() - 1e-12
@@ -189,7 +186,7 @@ class ART2A(ClusterMixin, CategoryNetwork):
         value, limit = getattr(self, name), 1 / math.sqrt(self.n_features_in_)
         return limit / 10 if value is None else check_number(value, name, 0, limit * (1 - margin))
 
-    def _begin(self, rows: Rows, is_stream: bool) -> None:
+    def _begin(self, rows: Rows) -> None:
         self.threshold_ = self._small("threshold", margin=1e-9)
 
     def _code(self, block: Array) -> Array:

@@ -17,6 +17,7 @@ from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
 from neurocomp.core.sparse import is_sparse
+from neurocomp.networks.base import require
 from neurocomp.networks.competitive import BatchRule, OnlineRule
 from neurocomp.networks.map_views import MapViews
 from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
@@ -38,10 +39,13 @@ class SOM(MapViews):
     neighbourhood : str or function of (distance, radius)
         "gaussian", "bubble", "cut-gaussian", "triangle", "epanechnikov" or "mexican-hat".
     algorithm : "batch" or "online"
+        Whether units move to weighted means once an epoch, or a little after every row.
     n_epochs, n_steps : int or None
-        Passes over the rows, or single presentations (online only).
+        Passes over the rows, or single presentations (online only). The default is 30 to 60
+        batch epochs, or at least 10 online ones.
     radius, learning_rate : (start, end), a constant, or None
-        The Gaussian's radius is its sigma. Only online training has a learning rate.
+        The Gaussian's radius is its sigma. None takes it from the lattice. Only online training
+        has a learning rate, for which None is (0.5, 0.05).
     schedule : str, function of (start, end, progress), or a pair for (radius, learning_rate)
         "exponential", "linear", "inverse", "two-phase" or "stepwise".
     metric : str
@@ -121,8 +125,7 @@ class SOM(MapViews):
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.lattice_.n_units != self.codebook_.n_units:
-            raise ValueError("its lattice and its codebook differ in size")
+        require(self.lattice_.n_units == self.codebook_.n_units, "its lattice is of another size")
 
     def _batch_rule(self) -> BatchRule:
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""

@@ -4,75 +4,52 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import column_or_1d
 
 from neurocomp.core import batch, online
-from neurocomp.core.checks import (
-    LARGEST_VALUE,
-    Array,
-    as_numbers,
-    as_table,
-    check_count,
-    refuse_values,
-)
-from neurocomp.core.codebook import Codebook
+from neurocomp.core.checks import Array
 from neurocomp.core.engines import FLOAT64
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, check_weights, contiguous
 from neurocomp.core.threads import LONGEST_TASK
-from neurocomp.networks.competitive import STEPS_AT_ONCE
+from neurocomp.networks.answers import find_classes, one_for_each_row, read_labels, read_targets
+from neurocomp.networks.base import STEPS_AT_ONCE, check_places, on_one_state, require
 from neurocomp.networks.prototypes import PrototypeNetwork
 
 
 class SupervisedNetwork(PrototypeNetwork):
-    n_epochs: int | None
-    n_steps: int | None
+    """A subclass says how y is read, and learns in `_learn`."""
+
     shuffle: bool
     seed_: int
 
-    def winners(self, X: ArrayLike) -> Array:
-        """Each row's winning unit."""
-        return self._ask(Codebook.winners, X)
-
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Array]:
-        """The rows that have weight, and their part of y."""
-        rows = self._rows(X, sample_weight, reset=True)
-        self.seed_ = self._new_seed()
-        n_rows = len(rows) if sample_weight is None else len(self._table(X))
-        answers = self._answers(y, n_rows)
-        weights = check_weights(sample_weight, n_rows)
-        return rows, answers if weights is None else answers[weights > 0]
-
-    def _answers(self, y: Any, n_rows: int) -> Array:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        answers = self._read_answers(y)
-        if len(answers) != n_rows:
-            raise ValueError(f"y has {len(answers)} rows, but X has {n_rows}.")
-        return answers
-
     def _read_answers(self, y: Any) -> Array:
         raise NotImplementedError
+
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        """Train on the rows that have weight, and their part of y."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from the start. If that fails or is interrupted, the model stays as it was."""
+        with self._all_or_nothing(afresh=True) as draft:
+            rows = draft._rows(X, sample_weight, reset=True)
+            n_rows = len(rows) if sample_weight is None else len(draft._table(X))
+            answers = one_for_each_row(draft._read_answers, y, n_rows)
+            weights = check_weights(sample_weight, n_rows)
+            draft.seed_ = draft._new_seed()
+            draft._learn(rows, answers if weights is None else answers[weights > 0])
+        return self
 
     def _parameters_for(self, network: type[Any]) -> dict[str, Any]:
         """The parameters that this network has in common with one that it is built on."""
         own = self.get_params(deep=False) | {"random_state": self.seed_}
         return {name: own[name] for name in network().get_params() if name in own}
-
-    def _count_steps(self, n_rows: int, default: int) -> int:
-        if self.n_epochs is None:
-            return default if self.n_steps is None else check_count(self.n_steps, "n_steps", 0)
-        if self.n_steps is not None:
-            raise ValueError("Give n_epochs or n_steps, not both.")
-        return n_rows * check_count(self.n_epochs, "n_epochs", 0)
 
     def _present(
         self,
@@ -109,7 +86,7 @@ class PrototypeClassifier(ClassifierMixin, SupervisedNetwork):
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row's winning unit."""
-        units = self.winners(X)
+        units = self.encode(X)
         return self.classes_[self.unit_labels_][units]
 
     def _label_codebook(self) -> None:
@@ -117,51 +94,27 @@ class PrototypeClassifier(ClassifierMixin, SupervisedNetwork):
         self.codebook_ = self.codebook_.replace(labels=self.classes_[self.unit_labels_])
 
     def _read_answers(self, y: Any) -> Array:
-        labels = np.asarray(y)
-        if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
-            labels = np.asarray(y, object)  # or NumPy would spell out a NaN among the names
-        if labels.ndim != 1:
-            labels = column_or_1d(labels, warn=True)
-        return labels
+        return read_labels(y)
 
-    def _encode(self, labels: Array) -> Array:
+    def _set_classes(self, labels: Array) -> Array:
         """Set `classes_`, and return each label's place in it."""
-        try:
-            classes, codes = np.unique(labels, return_inverse=True)
-        except TypeError:
-            kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
-            raise ValueError(f"The labels in y must be of one type, not: {kinds}.") from None
-        if classes.dtype == object and all(isinstance(label, Number) for label in classes):
-            classes = np.array(classes.tolist())
-        if classes.dtype.kind in "fc" and not np.isfinite(classes).all():
-            raise ValueError("y contains infinity.")
-        if classes.dtype.kind in "fc" and np.any(classes != np.round(classes.real)):
-            raise ValueError(
-                "Unknown label type: continuous. y must hold classes; for numbers use a regressor."
-            )
-        if len(classes) < 2:
-            raise ValueError(f"y has {len(classes)} class(es), but a classifier needs at least 2.")
-        self.classes_ = classes
-        return codes
+        self.classes_, places = find_classes(labels)
+        if len(self.classes_) < 2:
+            raise ValueError("y has 1 class, but a classifier needs at least 2.")
+        return places
 
     def _check_state(self) -> None:
         super()._check_state()
-        labels = self.unit_labels_
-        if not (
-            self.classes_.ndim == 1
-            and labels.shape == (self.codebook_.n_units,)
-            and labels.dtype.kind == "i"
-            and 0 <= labels.min() <= labels.max() < len(self.classes_)
-        ):
-            raise ValueError("its labels do not fit its units")
+        check_places(self.unit_labels_, self.codebook_.n_units, self.classes_)
 
 
 class PrototypeRegressor(RegressorMixin, SupervisedNetwork):
     unit_outputs_: Array
 
+    @on_one_state
     def predict(self, X: ArrayLike) -> Array:
         """The output of each row's winning unit."""
-        units = self.winners(X)
+        units = self.encode(X)
         return self.unit_outputs_.take(units, axis=0)
 
     def _read_answers(self, y: Any) -> Array:
@@ -170,32 +123,13 @@ class PrototypeRegressor(RegressorMixin, SupervisedNetwork):
     def _check_state(self) -> None:
         super()._check_state()
         outputs = self.unit_outputs_
-        if outputs.ndim > 2 or len(outputs) != self.codebook_.n_units or outputs.dtype.kind != "f":
-            raise ValueError("its outputs do not fit its units")
+        fits = outputs.ndim <= 2 and len(outputs) == self.codebook_.n_units
+        require(fits and outputs.dtype.kind == "f", "its outputs do not fit its units")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-
-def is_missing(labels: Array) -> Array:
-    if labels.dtype != object:
-        return labels != labels
-    from pandas import isna
-
-    return isna(labels)
-
-
-def read_targets(y: Any, allow_missing: bool = False) -> Array:
-    """One number for each row, or several, in float64."""
-    targets = np.array(as_numbers(y, "y"), np.float64)
-    table = as_table(targets[:, None] if targets.ndim == 1 else targets, "y")
-    if allow_missing:
-        table = np.where(np.isnan(table).all(axis=1, keepdims=True), 0, table)
-    if not np.abs(table).max() <= LARGEST_VALUE:
-        refuse_values(table, "y")
-    return targets
 
 
 def whole_table(rows: Rows) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,15 @@ from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape
 from neurocomp.core.metric import measure_scale
 from neurocomp.core.rows import Rows
+from neurocomp.networks.answers import is_missing, read_targets
+from neurocomp.networks.base import require
 from neurocomp.networks.som import SOM
 from neurocomp.networks.supervised import (
     PrototypeClassifier,
     PrototypeRegressor,
     SupervisedNetwork,
-    is_missing,
     join,
     means_of,
-    read_targets,
     sums_by_unit,
     whole_table,
 )
@@ -43,13 +43,17 @@ class OnAMap(SupervisedNetwork):
 
     @property
     def som_(self) -> SOM:
-        """The units as a SOM, for its lookups, measures and pictures; not for more training."""
+        """The units as a SOM, to look up, measure, draw or save; not for more training."""
         check_is_fitted(self)
         som = SOM(**self._parameters_for(SOM))
-        som.unit_sums_ = None
         for name in ("codebook_", "lattice_", "history_", "n_features_in_", "feature_names_in_"):
             if hasattr(self, name):
                 setattr(som, name, getattr(self, name))
+        # The rest of a map's state, so that it can be saved and served.
+        som.seed_, som.n_steps_seen_, som.epoch_length_ = self.seed_, 0, len(self.weights_)
+        som.unit_sums_, som.weight_unit_ = None, 1.0
+        weights = self.weights_.astype(np.float64)
+        som.data_range_ = weights.min(axis=0), weights.max(axis=0)
         return som
 
     def umatrix(self) -> Array:
@@ -66,8 +70,7 @@ class OnAMap(SupervisedNetwork):
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.lattice_.n_units != self.codebook_.n_units:
-            raise ValueError("its lattice and its codebook differ in size")
+        require(self.lattice_.n_units == self.codebook_.n_units, "its lattice is of another size")
 
 
 class SupervisedSOM(OnAMap):
@@ -187,19 +190,15 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
         Each unit's place in `classes_`.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from the start. If that fails or is interrupted, the model stays as it was."""
-        with self._all_or_nothing(afresh=True):
-            rows, names = self._examples(X, y, sample_weight)
-            known = self._known(names)
-            self.unit_probabilities_ = self._train(rows, known, self._encode(names[known]))
-            self.unit_labels_ = self.unit_probabilities_.argmax(axis=1)
-            self._label_codebook()
-        return self
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        known = self._known(answers)
+        self.unit_probabilities_ = self._train(rows, known, self._set_classes(answers[known]))
+        self.unit_labels_ = self.unit_probabilities_.argmax(axis=1)
+        self._label_codebook()
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each class's share of the training rows that each row's winner won."""
-        units = self.winners(X)
+        units = self.encode(X)
         return self.unit_probabilities_.take(units, axis=0)
 
     def _sum_answers(self, answers: Array, weights: Array | None, units: Array) -> Array:
@@ -212,8 +211,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.unit_probabilities_.shape != (self.codebook_.n_units, len(self.classes_)):
-            raise ValueError("its probabilities do not fit its units")
+        require(self.unit_probabilities_.shape == (self.codebook_.n_units, len(self.classes_)))
 
 
 class SOMRegressor(PrototypeRegressor, SupervisedSOM):
@@ -240,14 +238,10 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
     unit_outputs_ : array of shape (n_units,) or (n_units, n_targets)
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from the start. If that fails or is interrupted, the model stays as it was."""
-        with self._all_or_nothing(afresh=True):
-            rows, targets = self._examples(X, y, sample_weight)
-            known = self._known(targets)
-            outputs = self._train(rows, known, targets.reshape(len(rows), -1)[known])
-            self.unit_outputs_ = outputs.reshape(-1, *targets.shape[1:])
-        return self
+    def _learn(self, rows: Rows, answers: Array) -> None:
+        known = self._known(answers)
+        outputs = self._train(rows, known, answers.reshape(len(rows), -1)[known])
+        self.unit_outputs_ = outputs.reshape(-1, *answers.shape[1:])
 
     def _read_answers(self, y: Any) -> Array:
         return read_targets(y, allow_missing=True)

@@ -62,6 +62,12 @@ def _add(plugin: object, name: str) -> None:
         _claims.cache_clear()
 
 
+def _remove(plugin: object) -> None:
+    if plugin is not None and _manager.is_registered(plugin):
+        _manager.unregister(plugin)
+    _claims.cache_clear()
+
+
 def _offered(hook: pluggy.HookImpl) -> dict[str, Any]:
     offered = hook.function()
     if not isinstance(offered, dict) or not all(
@@ -102,17 +108,15 @@ def register(plugin: object, name: str | None = None) -> None:
                     for offered in _offered(hook) if hook.plugin is plugin else ():
                         resolve(kind, offered)
         except Exception as error:
-            unregister(plugin)
+            _remove(plugin)
             raise PluginError(f"Cannot register the plugin {name!r}: {error}") from error
 
 
 def unregister(plugin: object) -> None:
     """Remove a plugin, given itself or its name."""
     with _lock:
-        found = _manager.get_plugin(plugin) if isinstance(plugin, str) else plugin
-        if found is not None and _manager.is_registered(found):
-            _manager.unregister(found)
-        _claims.cache_clear()
+        _load_installed()
+        _remove(_manager.get_plugin(plugin) if isinstance(plugin, str) else plugin)
 
 
 def available(kind: str) -> dict[str, str]:
@@ -131,6 +135,7 @@ def resolve(kind: str, name: str) -> Any:
 
 
 def name_of_network(network: type) -> str:
+    """The name by which model files and the command line know this class."""
     for name, plugins in _claims("networks").items():
         if network in plugins.values():
             return name

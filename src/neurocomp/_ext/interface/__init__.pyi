@@ -4,8 +4,10 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from neurocomp._ext.interface.classic import ClassicKernels
+from neurocomp._ext.interface.hebbian import HebbianKernels
+from neurocomp._ext.interface.inhibition import InhibitionKernels
 from neurocomp._ext.interface.quantization import QuantizationKernels
+from neurocomp._ext.interface.resonance import ResonanceKernels
 from neurocomp._ext.interface.supervised import SupervisedKernels
 
 _Array = NDArray[Any]
@@ -48,7 +50,14 @@ _Neighbourhood: TypeAlias = Neighbourhood
 _SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
-class Kernels(ClassicKernels, QuantizationKernels, SupervisedKernels, Protocol):
+class Kernels(
+    HebbianKernels,
+    InhibitionKernels,
+    QuantizationKernels,
+    ResonanceKernels,
+    SupervisedKernels,
+    Protocol,
+):
     def Team(self, size: int, n_meetings: int) -> Team: ...
     def Index(
         self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool

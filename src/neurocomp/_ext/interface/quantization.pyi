@@ -1,4 +1,4 @@
-"""The types of what quantization.pxi and gas.pxi define."""
+"""The types of what quantization.pxi, edges.pxi, gas.pxi and growing_gas.pxi define."""
 
 from typing import Any, Protocol, TypeAlias
 

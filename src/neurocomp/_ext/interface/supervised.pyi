@@ -1,3 +1,5 @@
+"""The types of what lvq.pxi, glvq.pxi and local_linear.pxi define."""
+
 from collections.abc import Callable
 from typing import Any, Protocol
 
