@@ -26,6 +26,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint src/neurocomp/_ext/*.pyx src/neurocomp/_ext/*.pxi
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: .venv/built .venv/alternatives
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
