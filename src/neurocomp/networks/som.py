@@ -125,7 +125,8 @@ class SOM(MapViews):
 
     def _check_state(self) -> None:
         super()._check_state()
-        require(self.lattice_.n_units == self.codebook_.n_units, "its lattice is of another size")
+        fits = self.lattice_.n_units == self.codebook_.n_units
+        require(fits, "its lattice and its codebook differ in size")
 
     def _batch_rule(self) -> BatchRule:
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""

@@ -70,7 +70,8 @@ class OnAMap(SupervisedNetwork):
 
     def _check_state(self) -> None:
         super()._check_state()
-        require(self.lattice_.n_units == self.codebook_.n_units, "its lattice is of another size")
+        fits = self.lattice_.n_units == self.codebook_.n_units
+        require(fits, "its lattice and its codebook differ in size")
 
 
 class SupervisedSOM(OnAMap):
