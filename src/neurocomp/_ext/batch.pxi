@@ -3,26 +3,11 @@
 cdef double LEAST_MASS = 1e-100  # below this, the sums may have underflowed
 
 
-cdef inline void add_row(
-    double* total, const real* x, Py_ssize_t d, vd weight, vd one_hot, Py_ssize_t second_half,
-    const real* coming,
-) noexcept nogil:
+cdef inline void add_pack(double* total, vd weight, vd x, Py_ssize_t second_half) noexcept nogil:
     """With a `second_half`, skip NaN, and keep each feature's weight that many columns on."""
-    cdef Py_ssize_t f = 0
-    cdef vd values
-    while True:
-        if f + 8 <= d:
-            values = vd_load_reals(x + f)
-        else:
-            values = vd_add(vd_load_some_reals(x + f, d % 8), one_hot)
-        if coming != NULL:
-            prefetch(coming + f)
-        add_to(total + f, weight, vd_if_known(values, values) if second_half else values)
-        if second_half:
-            add_to(total + second_half + f, weight, vd_if_known(values, vd_all(1)))
-        f += 8
-        if f > d:
-            return
+    add_to(total, weight, vd_if_known(x, x) if second_half else x)
+    if second_half:
+        add_to(total + second_half, weight, vd_if_known(x, vd_all(1)))
 
 
 @cython.final
@@ -60,46 +45,54 @@ cdef class Adding(Task):
             self.measure(n_shares, n * cost / n_shares, 1)
 
     cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
-        if self.second_half:
-            self.add(start, stop, self.second_half)
-        else:
-            self.add(start, stop, 0)
+        cdef Py_ssize_t part, end, n = self.rows.shape[0], m = self.sums.shape[0]
+        if self.parts == NULL:
+            self.add(&self.sums[0, 0], 0, n, m * start // self.n, m * stop // self.n)
+            return
+        for part in range(start // self.multiple, (stop - 1) // self.multiple + 1):
+            end = min(stop, (part + 1) * self.multiple)
+            self.add(self.parts + part * self.size, start, end, 0, m)
+            start = end
 
-    cdef inline void add(
-        self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t second_half
+    cdef void add(
+        self, double* sums, Py_ssize_t start, Py_ssize_t stop, size_t first_unit, size_t last_unit
     ) noexcept nogil:
-        cdef Py_ssize_t first, i, row, count, n = self.rows.shape[0], d = self.rows.shape[1]
-        cdef Py_ssize_t width = self.sums.shape[1], lead = 1 + 1024 // d
-        cdef const real* rows = &self.rows[0, 0]
+        """Add those rows in a range whose units are in a range."""
+        cdef Py_ssize_t first, row, count
         cdef const Py_ssize_t* units = &self.units[0]
-        cdef const double* weights = NULL if self.weights is None else <double*>&self.weights[0]
-        cdef double* sums = &self.sums[0, 0]
-        cdef vd one_hot = vd_load(self.one_hot)
         cdef int32_t chosen[512]
-        while self.parts != NULL and start < stop:
-            i = start // self.multiple
-            sums, count = self.parts + i * self.size, min(stop, (i + 1) * self.multiple)
-            for row in range(start, count):
-                if units[row] < 0:
-                    continue
-                add_row(
-                    sums + units[row] * width, rows + row * d, d,
-                    vd_all(1 if weights == NULL else weights[row]), one_hot, second_half, NULL,
-                )
-            start = count
-        start, stop = self.sums.shape[0] * start // self.n, self.sums.shape[0] * stop // self.n
-        for first in range(0, n if start < stop else 0, 512):
+        for first in range(start, stop, 512):
             count = 0
-            for row in range(first, min(first + 512, n)):
+            for row in range(first, min(first + 512, stop)):
                 chosen[count] = <int32_t>(row - first)
-                count += <size_t>(units[row] - start) < <size_t>(stop - start)
-            for i in range(count):
-                row = first + chosen[i]
-                add_row(
-                    sums + units[row] * width, rows + row * d, d,
-                    vd_all(1 if weights == NULL else weights[row]), one_hot, second_half,
-                    rows + d * (first + chosen[i + lead] if i + lead < count else row + 2 * lead),
-                )
+                count += <size_t>units[row] - first_unit < last_unit - first_unit
+            if self.second_half:
+                self.add_chosen(sums, first, chosen, count, self.second_half)
+            else:
+                self.add_chosen(sums, first, chosen, count, 0)
+
+    cdef inline void add_chosen(
+        self, double* sums, Py_ssize_t first, const int32_t* chosen, Py_ssize_t count,
+        Py_ssize_t second_half,
+    ) noexcept nogil:
+        cdef Py_ssize_t i, f, d = self.rows.shape[1], width = self.sums.shape[1]
+        cdef Py_ssize_t whole = d // 8 * 8, lead = 1 + 1024 // d
+        cdef const real* rows = &self.rows[first, 0]
+        cdef const Py_ssize_t* units = &self.units[first]
+        cdef const double* weights = NULL if self.weights is None else <double*>&self.weights[first]
+        cdef const real* x
+        cdef const real* coming
+        cdef double* total
+        cdef vd weight, last, one_hot = vd_load(self.one_hot)
+        for i in range(count):
+            x, total = rows + chosen[i] * d, sums + units[chosen[i]] * width
+            coming = rows + d * (chosen[i + lead] if i + lead < count else chosen[i] + 2 * lead)
+            weight = vd_all(1 if weights == NULL else weights[chosen[i]])
+            for f in range(0, whole, 8):
+                prefetch(coming + f)
+                add_pack(total + f, weight, vd_load_reals(x + f), second_half)
+            last = vd_add(vd_load_some_reals(x + whole, d % 8), one_hot)
+            add_pack(total + whole, weight, last, second_half)
 
     cdef void finish(self) noexcept nogil:
         cdef Py_ssize_t part, i
@@ -123,15 +116,15 @@ cdef class Averaging(Task):
 
     def __cinit__(self, sums, low, high, weights, out):
         self.sums, self.low, self.high, self.weights, self.out = sums, low, high, weights, out
-        self.measure(self.out.shape[0], 10 + self.out.shape[1], 1)
+        self.measure(self.out.shape[0], 10 + 1.5 * self.out.shape[1], 1)
 
     cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
-        cdef Py_ssize_t unit, f, d = self.out.shape[1], whole = d // 8 * 8
+        cdef Py_ssize_t unit, f, d = self.out.shape[1]
         for unit in range(start, stop):
-            for f in range(0, whole, 8):
+            for f in range(0, d - 7, 8):
                 self.average(unit, f, 8)
-            if whole < d:
-                self.average(unit, whole, d % 8)
+            if d % 8:
+                self.average(unit, d // 8 * 8, d % 8)
 
     cdef inline void average(self, Py_ssize_t unit, Py_ssize_t f, int n) noexcept nogil:
         cdef Py_ssize_t d = self.out.shape[1]
@@ -141,5 +134,7 @@ cdef class Averaging(Task):
         cdef vd mean = vd_div(vd_load_some(sums + f, n), mass)
         mean = vd_min(vd_max(mean, vd_load_some(&self.low[f], n)), vd_load_some(&self.high[f], n))
         if vd_at_most(mass, vd_all(LEAST_MASS)):
-            mean = vd_if_less(vd_all(LEAST_MASS), mass, mean, load_doubles(&self.weights[unit, f], n))
+            mean = vd_if_less(
+                vd_all(LEAST_MASS), mass, mean, load_doubles(&self.weights[unit, f], n)
+            )
         store_reals(&self.out[unit, f], mean, n)

@@ -19,11 +19,17 @@ cdef extern from * nogil:
     int sched_yield()
 
 
+cdef struct Share:
+    Py_ssize_t start, stop
+    char _own_cache_line[112]
+
+
 cdef class Task:
     cdef readonly Py_ssize_t n, multiple
     cdef readonly double cost
     cdef Py_ssize_t grain  # how many items it works on at once
-    cdef Py_ssize_t n_threads, n_taken
+    cdef Py_ssize_t n_threads, is_over
+    cdef Share* shares
     cdef double shortest
     cdef object error
 
@@ -32,5 +38,6 @@ cdef class Task:
     cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil
     cdef void finish(self) noexcept nogil
     cdef void fail(self, error) noexcept
+    cdef Py_ssize_t take(self, Share* share, Py_ssize_t* stop) noexcept nogil
     cdef void work_through(self, Py_ssize_t rank) noexcept nogil
     cpdef run(self, Py_ssize_t n_threads)

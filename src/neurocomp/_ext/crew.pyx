@@ -10,17 +10,32 @@ from cpython.pythread cimport (
     WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
     PyThread_release_lock, PyThread_type_lock,
 )
+from libc.stdlib cimport free, malloc
 
 import os
 import threading
+
+cdef extern from * nogil:
+    """
+    #ifdef _WIN32
+    #include <time.h>
+    static double seconds(void)
+        { struct timespec t; timespec_get(&t, TIME_UTC); return t.tv_sec + t.tv_nsec / 1e9; }
+    #else
+    #include <sys/time.h>
+    static double seconds(void)
+        { struct timeval now; gettimeofday(&now, NULL); return now.tv_sec + now.tv_usec / 1e6; }
+    #endif
+    """
+    double seconds()
 
 cpdef enum:
     SHORTEST_PIECE = 30_000
     SHORTEST_CALL = 500_000  # a piece that takes the GIL may have to sleep for it
     LONGEST_PIECE = 60_000_000  # Ctrl-C is noticed between pieces
 
-cdef enum:
-    PATIENCE = 600  # times that a waiting thread offers its core to others before it sleeps
+cdef double PATIENCE = 2e-4  # seconds
+
 
 cdef enum:
     QUIET
@@ -55,14 +70,13 @@ cdef class Bell:
         return observe(&self.state) == RUNG and swap_if(&self.state, RUNG, QUIET)
 
     cdef void wait(self) noexcept nogil:
-        cdef int n_looks = 0
+        cdef double since = seconds()
         while not self.silence():
-            n_looks += 1
-            if n_looks < PATIENCE:
+            if 0 <= seconds() - since < PATIENCE:
                 sched_yield()
             elif swap_if(&self.state, QUIET, SLEEPER):
                 PyThread_acquire_lock(self.lock, WAIT_LOCK)
-                n_looks = 0
+                since = seconds()
 
 
 @cython.final
@@ -121,21 +135,31 @@ cdef class Task:
     cdef void fail(self, error) noexcept:
         if self.error is None:
             self.error = error
-        publish(&self.n_taken, self.n)
+        publish(&self.is_over, True)
+
+    cdef Py_ssize_t take(self, Share* share, Py_ssize_t* stop) noexcept nogil:
+        """Claim a share's next piece; return its start, or -1."""
+        cdef Py_ssize_t start = observe(&share.start), size
+        cdef double work
+        while start < share.stop and not observe(&self.is_over):
+            # Pieces shrink toward the end, so that the threads finish together.
+            work = (share.stop - start) * self.cost / (1 if self.n_threads == 1 else 2)
+            work = min(max(work, self.shortest), <double>LONGEST_PIECE)
+            size = self.multiple * (1 + <Py_ssize_t>(work / self.cost / self.multiple))
+            stop[0] = min(start + size, share.stop)
+            if swap_if(&share.start, start, stop[0]):
+                return start
+            start = observe(&share.start)
+        return -1
 
     cdef void work_through(self, Py_ssize_t rank) noexcept nogil:
-        cdef Py_ssize_t start, stop
-        cdef double work, unchecked = 0
-        while True:
-            start = observe(&self.n_taken)
-            if start == self.n:
-                return
-            # Pieces shrink toward the end, so that the threads finish together.
-            work = (self.n - start) * self.cost / (2 * self.n_threads - 1)
-            work = min(max(work, self.shortest), <double>LONGEST_PIECE)
-            stop = start + self.multiple * (1 + <Py_ssize_t>(work / self.cost / self.multiple))
-            stop = min(stop, self.n)
-            if not swap_if(&self.n_taken, start, stop):
+        """Its own share first, which the last task may have left in its cache; then the others'."""
+        cdef Py_ssize_t start, stop, turn = 0
+        cdef double unchecked = 0
+        while turn < self.n_threads:
+            start = self.take(self.shares + (rank + turn) % self.n_threads, &stop)
+            if start < 0:
+                turn += 1
                 continue
             self.do(start, stop, rank)
             unchecked += (stop - start) * self.cost
@@ -150,13 +174,19 @@ cdef class Task:
     cpdef run(self, Py_ssize_t n_threads):
         """Do all of the task, on the calling thread and on others."""
         cdef Helper helper
-        cdef Py_ssize_t count = min(n_threads, (self.n - 1) // self.multiple + 1) - 1
-        cdef list helpers = hire(count)
+        cdef Py_ssize_t rank, n_steps = (self.n + self.multiple - 1) // self.multiple
+        cdef list helpers = hire(min(n_threads, n_steps) - 1)
         try:
-            self.n_threads, self.n_taken = len(helpers) + 1, 0
-            self.prepare(self.n_threads)
-            for count, helper in enumerate(helpers):
-                helper.task, helper.rank = self, count + 1
+            self.n_threads = n_threads = len(helpers) + 1
+            self.is_over, self.shares = False, <Share*>malloc(n_threads * sizeof(Share))
+            if self.shares == NULL:
+                raise MemoryError
+            for rank in range(n_threads):
+                self.shares[rank].start = n_steps * rank // n_threads * self.multiple
+                self.shares[rank].stop = min(self.n, n_steps * (rank + 1) // n_threads * self.multiple)
+            self.prepare(n_threads)
+            for rank, helper in enumerate(helpers, 1):
+                helper.task, helper.rank = self, rank
                 helper.called.ring()
             with nogil:
                 self.work_through(0)
@@ -166,7 +196,8 @@ cdef class Task:
                         helper.done.wait()
                 helper.task = None
         finally:
-            idle.extend(helpers)
+            free(self.shares)
+            idle.extend(reversed(helpers))
         error, self.error = self.error, None
         if error is not None:
             raise error
@@ -205,7 +236,7 @@ cdef class Together(Call):
         self.release = release
 
     cdef int prepare(self, Py_ssize_t n_threads) except -1:
-        self.n_taken = self.n if n_threads < self.n else 0
+        self.is_over = n_threads < self.n
         return 0
 
     cdef void fail(self, error) noexcept:

@@ -97,6 +97,10 @@ cdef inline vf sum_each(const float* sixteen) noexcept nogil:
     return vf_sums(packs)
 
 
+cdef inline vf off_the_axes(vf lengths, vf along) noexcept nogil:
+    return vf_sqrt(vf_add(vf_max(vf_sub(lengths, along), vf_all(0)), vf_all(UNDERFLOW)))
+
+
 cdef inline vd add_square(vd total, vd x, vd w, const double* factors, bint gaps) noexcept nogil:
     cdef vd gap = vd_mul(vd_sub(x, w), vd_load(factors))
     gap = vd_if_known(x, gap) if gaps else gap
@@ -165,8 +169,8 @@ cdef class Index:
         self.stride = round_up(self.dims, TILE)
         self.n_tiles, self.n_balls = round_up(m, TILE) // TILE, round_up(m, BALL) // BALL
         self.factors = <double*>arena.take(d, sizeof(double))
-        self.rough_factors = <real*>arena.take(d, sizeof(real))
-        self.origin = <real*>arena.take(d, sizeof(real))
+        self.rough_factors = <real*>arena.take(d + TILE, sizeof(real))
+        self.origin = <real*>arena.take(d + TILE, sizeof(real))
         self.tiles = <float*>arena.take(self.n_balls * PAIR * (self.dims + 1), sizeof(vf))
         self.units = <int32_t*>arena.take(self.n_balls * BALL, sizeof(int32_t))
         self.longest = <float*>arena.take(2 * self.n_balls, sizeof(float))
@@ -218,6 +222,10 @@ cdef class Index:
     cdef inline double embedding_cost(self) noexcept nogil:
         cdef double cost = 10 + self.n_features / 4.0
         return cost if self.axes == NULL else cost + 5 + self.n_features * self.stride / 28.0
+
+    cdef inline double glance_cost(self) noexcept nogil:
+        cdef double n_axes = 0 if self.axes == NULL else round_up(self.dims - 1, 8)
+        return 4 + self.n_features * (6 + n_axes) / 28 + self.n_units * (self.dims + 2) / 28.0
 
     cdef inline double exact(self, const real* x, Py_ssize_t unit) noexcept nogil:
         cdef const real* w = &self.weights[0, 0] + unit * self.n_features
@@ -313,12 +321,28 @@ cdef class Index:
         score_all(self.axes, stride // TILE, d, centred, lanes, round_up(d, TILE), n, points)
         for i in range(TILE):
             packs[i] = products(points + i * stride, points + i * stride, stride)
-        lengths = vf_mul(lengths, vf_all(1 + self.projection_error))
-        packs[0] = vf_max(vf_sub(lengths, vf_sums(packs)), vf_all(0))
-        vf_store(lanes, vf_sqrt(vf_add(packs[0], vf_all(UNDERFLOW))))
+        lengths = self.widened(lengths)
+        vf_store(lanes, off_the_axes(lengths, vf_sums(packs)))
         for i in range(n):
             points[i * stride + self.dims - 1] = lanes[i]
         return lengths
+
+    cdef inline vf widened(self, vf lengths) noexcept nogil:
+        return vf_mul(lengths, vf_all(1 + self.projection_error))
+
+    cdef inline vf extents(self, vf lengths) noexcept nogil:
+        """A bound on the rows' part in the terms of a score."""
+        return vf_min(lengths, vf_mul(vf_sqrt(lengths), vf_all(2 * self.radius)))
+
+    cdef inline vf errors(self, vf lengths) noexcept nogil:
+        # Far enough away, even exact distances round to a tie, and scores must not break it.
+        cdef vf least = vf_fma(
+            lengths, vf_all((self.n_features + 8) * DBL_EPSILON), vf_all(UNDERFLOW)
+        )
+        return vf_fma(self.extents(lengths), vf_all(self.slack), least)
+
+    cdef inline unsigned can_score(self, vf lengths) noexcept nogil:
+        return vf_at_most(lengths, vf_all(OVERFLOW if self.slack < 1 else -1))
 
     cdef float* make_spare(self, Arena arena) except NULL:
         cdef Py_ssize_t padded = 0 if self.axes == NULL else round_up(self.n_features, TILE)

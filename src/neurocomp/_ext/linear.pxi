@@ -1,5 +1,5 @@
-# Matrix products over listed columns. BLAS is avoided because its idle threads spin on the cores that
-# the next search needs, and because its sums depend on its thread count.
+# Matrix products. BLAS is avoided because its idle threads spin on the cores that the next search
+# needs, and because its sums depend on its thread count.
 
 cdef inline Py_ssize_t list_columns(
     const real** rows, Py_ssize_t start, Py_ssize_t stop, int32_t* columns
@@ -158,3 +158,46 @@ def orthonormalise(double[:, ::1] rows, Py_ssize_t start):
             along = 1 / sqrt(length) if length > 1e-20 * before + 1e-280 else 0
             for f in range(d):
                 row[f] *= along
+
+
+def centre_sample(
+    const real[:, ::1] rows, const Py_ssize_t[::1] numbers, const double[::1] factors,
+    float[:, ::1] out,
+):
+    """Some rows, centred and scaled so that their squares add up to 1; or else zeros."""
+    cdef Py_ssize_t i, f, n = numbers.shape[0], d = rows.shape[1]
+    cdef Arena arena = Arena()
+    cdef real* mean = <real*>arena.take(d, sizeof(real))
+    cdef real* scale = <real*>arena.take(d, sizeof(real))
+    cdef const real* row
+    cdef const real* first = &rows[numbers[0], 0]
+    cdef vr gap
+    cdef double spread = 0, gain
+    with nogil:
+        for i in range(n):
+            row = &rows[numbers[i], 0]
+            for f from 0 <= f < d by LANES:
+                gap = vr_sub(load_part(row + f, d - f), load_part(first + f, d - f))
+                vr_store(mean + f, vr_fma(gap, vr_all(1.0 / n), vr_load(mean + f)))
+                vr_store(scale + f, vr_max(vr_load(scale + f), vr_abs(gap)))
+        for f in range(d):
+            spread = max(spread, scale[f] * factors[f])
+        for f in range(d):
+            scale[f] = <real>(factors[f] / spread)
+        for i in range(n):
+            row = &rows[numbers[i], 0]
+            for f in range(d):
+                out[i, f] = <float>((row[f] - first[f] - mean[f]) * scale[f])
+        gain = 1 / sqrt(sum_of_squares(&out[0, 0], n * d))
+        for i in range(n):
+            for f in range(d):
+                out[i, f] = out[i, f] * <float>gain if 0 < gain < INFINITY else 0
+
+
+cdef inline float sum_of_squares(const float* x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef vf values, total = vf_all(0)
+    for i from 0 <= i < n by 16:
+        values = vf_load_some(x + i, <int>min(16, n - i))
+        total = vf_fma(values, values, total)
+    return vf_sum(total)

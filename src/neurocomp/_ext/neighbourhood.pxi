@@ -96,6 +96,9 @@ cdef class Neighbourhood:
             unit, at, column = unit + n, at + self.stride, 0
         vr_store(self.shares + self.origins.shape[0], vr_all(0))
 
+    def use(self, const double[::1] table):
+        self.set_table(&table[0], 0, self.origins.shape[0])
+
 
 cdef inline void look_up(
     const real* table, const int32_t* index, Py_ssize_t n, real* out

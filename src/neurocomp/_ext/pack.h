@@ -27,6 +27,8 @@
 #endif
 #endif
 
+#define WIDE (ROWS == 8 ? 2 : 1) /* and so do this many times as many */
+
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLL _Pragma("GCC unroll 16")

@@ -6,6 +6,7 @@ cdef extern from "pack.h" nogil:
         REAL_BITS
         LANES "REAL_LANES"
         ROWS
+        WIDE
 
     int lowest_bit(unsigned long long bits)
     void prefetch(const void* p)
@@ -15,6 +16,7 @@ cdef extern from "pack.h" nogil:
     const float* vf_numbers  # 0, 1, 2, ...
     vf vf_all(float x)
     vf vf_load(const float* p)
+    vf vf_load_some(const float* p, int n)
     void vf_store(float* p, vf a)
     vf vf_add(vf a, vf b)
     vf vf_sub(vf a, vf b)

@@ -42,6 +42,23 @@ cdef inline unsigned first_lanes(Py_ssize_t n) noexcept nogil:
     return (1 << min(TILE, n)) - 1
 
 
+cdef struct Lowest:
+    vf best, second, where
+
+
+cdef inline Lowest no_scores() noexcept nogil:
+    cdef Lowest lowest
+    lowest.best = lowest.second = vf_all(FLT_MAX)
+    lowest.where = vf_all(0)
+    return lowest
+
+
+cdef inline void consider(Lowest* lowest, vf scores, vf where) noexcept nogil:
+    lowest.where = vf_if_less(scores, lowest.best, where, lowest.where)
+    lowest.second = vf_min(lowest.second, vf_max(lowest.best, scores))
+    lowest.best = vf_min(lowest.best, scores)
+
+
 @cython.final
 cdef class Search:
     cdef Arena arena
@@ -137,8 +154,7 @@ cdef class Search:
 
     cdef void start(self, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t row, count, d = self.index.n_features
-        cdef float slack = self.index.slack
-        cdef vf lengths, biases, errors
+        cdef vf lengths
         cdef unsigned wild
         self.work += n * (10 + self.index.embedding_cost())
         for row from 0 <= row < n by TILE:
@@ -149,13 +165,10 @@ cdef class Search:
             ))
         for row from 0 <= row < n by TILE:
             lengths = vf_load(self.lengths + row)
-            biases = vf_min(lengths, vf_mul(vf_sqrt(lengths), vf_all(2 * self.index.radius)))
-            vf_store(self.biases + row, biases)
-            # Far enough away, even exact distances round to a tie, and scores must not break it.
-            errors = vf_fma(lengths, vf_all((d + 8) * DBL_EPSILON), vf_all(UNDERFLOW))
-            vf_store(self.errors + row, vf_fma(biases, vf_all(slack), errors))
+            vf_store(self.biases + row, self.index.extents(lengths))
+            vf_store(self.errors + row, self.index.errors(lengths))
             vf_store(self.limits + row, vf_all(NO_LIMIT))
-            wild = ~vf_at_most(lengths, vf_all(OVERFLOW if slack < 1 else -1)) & first_lanes(n - row)
+            wild = ~self.index.can_score(lengths) & first_lanes(n - row)
             while wild:
                 self.give_up_scoring(row + lowest_bit(wild))
                 wild &= wild - 1
@@ -346,20 +359,18 @@ cdef class Search:
         """For 16 rows: the lowest score, as the limit, and its lane, and the next lowest."""
         cdef Py_ssize_t i
         cdef vf packs[TILE]
-        cdef vf best = vf_all(FLT_MAX), lanes = vf_all(0), second
+        cdef Lowest lowest = no_scores()
         for i in range(TILE):
             packs[i] = vf_load(self.tracks + (row + i) * TRACK + SECOND)
-        second = vf_leasts(packs)
+        lowest.second = vf_leasts(packs)
         for i in range(TILE):
             packs[i] = vf_load(self.tracks + (row + i) * TRACK)
         vf_transpose(packs)
         for i in range(TILE):
-            lanes = vf_if_less(packs[i], best, vf_all(i), lanes)
-            second = vf_min(second, vf_max(best, packs[i]))
-            best = vf_min(best, packs[i])
-        vf_store(self.limits + row, best)
-        vf_store(self.lanes + row, lanes)
-        vf_store(self.seconds + row, second)
+            consider(&lowest, packs[i], vf_all(i))
+        vf_store(self.limits + row, lowest.best)
+        vf_store(self.lanes + row, lowest.where)
+        vf_store(self.seconds + row, lowest.second)
 
     cdef Py_ssize_t take_clear_winners(
         self, Py_ssize_t n, Py_ssize_t* units, double* squares
@@ -394,13 +405,14 @@ cdef class Search:
         """Rank one unit by its exact distance, and tighten the row's limit."""
         cdef Py_ssize_t unit = self.index.units[slot], d = self.index.n_features
         cdef const real* x = self.rows + row * d
+        cdef const real* w = &self.index.weights[unit, 0]
         cdef Entry* ranking = self.rankings + row * self.k
         cdef double limit
         self.work += 70 + d / 2.5
         if REAL_BITS == 32 and d >= 128 and ranking[0].key < OVERFLOW:
             # Most long candidates lose by more than float32's rounding. A gap gives NaN here.
             limit = ranking[0].key * (1 + d * FLT_EPSILON) + UNDERFLOW
-            if limit < vr_sum(self.index.rough(x, &self.index.weights[unit, 0], d, NULL)) < OVERFLOW:
+            if limit < vr_sum(self.index.rough(x, w, d, NULL)) < OVERFLOW:
                 return
         offer(ranking, self.k, self.index.exact(x, unit), unit)
         limit = ranking[0].key - (1 - self.index.slack) * self.lengths[row]
@@ -461,50 +473,3 @@ cdef class Search:
                         best = self.tracks[row * TRACK + lane]
                         if best == FLT_MAX or tag_of(best, self.tag_room) != tile:
                             self.measure(row, tile * TILE + lane)
-
-
-@cython.final
-cdef class Lookup(Task):
-    """Fills in each row's nearest units, and their distances unless that is None.
-
-    A row with no finite distance gets -1. The work is counted from the data, not by a clock.
-    """
-
-    cdef Index index
-    cdef const real[:, ::1] rows
-    cdef Py_ssize_t[:, ::1] units
-    cdef double[:, ::1] distances
-    cdef list searches  # one for each thread
-    cdef void** addresses  # of those, which can be read without the GIL
-
-    def __cinit__(self, Index index, rows, units, distances, double cost):
-        self.index, self.rows, self.units, self.distances = index, rows, units, distances
-        self.measure(self.rows.shape[0], cost, TILE)
-
-    cdef int prepare(self, Py_ssize_t n_threads) except -1:
-        cdef Py_ssize_t k = self.units.shape[1]
-        self.searches = [Search(self.index, self.n, k) for _ in range(n_threads)]
-        self.addresses = <void**>(<Search>self.searches[0]).arena.take(n_threads, sizeof(void*))
-        for k in range(n_threads):
-            self.addresses[k] = <void*>self.searches[k]
-        self.grain = (<Search>self.searches[0]).capacity
-        return 0
-
-    cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
-        cdef Py_ssize_t n
-        while start < stop:
-            n = min(self.grain, stop - start)
-            (<Search>self.addresses[rank]).run(
-                &self.rows[start, 0], n, &self.units[start, 0],
-                NULL if self.distances is None else &self.distances[start, 0],
-            )
-            start += n
-
-    def outcome(self):
-        """The count of rows that got -1, and the work done."""
-        cdef Search search
-        cdef Py_ssize_t n_failed = 0
-        cdef double work = 0
-        for search in self.searches:
-            n_failed, work = n_failed + search.n_failed, work + search.work
-        return n_failed, work

@@ -125,7 +125,9 @@ cdef class Balls(Task):
         cdef float* centre = self.centres + ball * self.stride
         self.find_mean(self.members + ball * BALL, self.size(ball), centre)
 
-    cdef inline vf against(self, const float** points, const float* other, bint by_gap) noexcept nogil:
+    cdef inline vf against(
+        self, const float** points, const float* other, bint by_gap
+    ) noexcept nogil:
         """16 points' squared distances from another, or their products with it."""
         cdef vf totals[TILE]
         cdef vf x, y

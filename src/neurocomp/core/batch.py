@@ -32,7 +32,8 @@ def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> 
     are sparse, so are the sums.
     `report` hears how many more rows are done.
     """
-    is_long = len(rows) > 16 * ERROR_SAMPLE
+    # Only the Euclidean search can measure a sample without searching for it again.
+    is_long = len(rows) > (2 if search.metric.kind == "euclidean" else 16) * ERROR_SAMPLE
     measured = spread_out(len(rows), ERROR_SAMPLE) if is_long else None
     sums, error, mass = rows.total(Epoch(search, rows.has_gaps, measured), report)
     return sums, error / mass
@@ -54,33 +55,45 @@ class Epoch:
     def __call__(
         self, rows: Rows, first: int, report: Callable[[int], None] = lambda n_rows: None
     ) -> tuple[Any, float, float]:
-        search, gaps, error = self.search, self.gaps, 0.0
+        search, gaps, error, mass = self.search, self.gaps, 0.0, 0.0
         if rows.device is not None:
-            return cast("DeviceRows", rows).sum_by_winner(search, report), *self._error(rows, first)
+            totals = cast("DeviceRows", rows).sum_by_winner(search, report)
+            if not len(numbers := self._numbers(first, len(rows))):
+                return totals, 0, 0
+            lengths = search.nearest(rows.pick(numbers), 1, rows.n_jobs, gaps)[1][:, 0]
+            return totals, *_weighed(lengths, rows.weights_of(numbers))
         kind = SparseSums if rows.is_sparse else DenseSums
         sums = kind(len(search.weights), rows.n_features, gaps)
         for block, weights in rows.blocks():
-            units = np.empty((len(block), 1), np.intp)
-            distances = np.empty(units.shape) if self.measured is None else None
-            then = None if gaps else sums.by_parts(block, weights, units.ravel())
-            search.fill(block, units, distances, rows.n_jobs, gaps, then)
+            units = np.empty(n := len(block), np.intp)
+            distances = np.empty(n) if self.measured is None else None
+            then = None if gaps else sums.by_parts(block, weights, units)
+            found = units[:, None], None if distances is None else distances[:, None]
+            search.fill(block, *found, rows.n_jobs, gaps, then)
             if then is None:
-                sums.add(block, weights, units.ravel(), rows.n_jobs)
-            if distances is not None:
-                error += np.add.reduce(distances if weights is None else distances[:, 0] * weights, None)
-            report(len(block))
-        if self.measured is not None:
-            return sums.total(), *self._error(rows, first)
-        return sums.total(), error, len(rows) if rows.weights is None else rows.weights.sum()
+                sums.add(block, weights, units, rows.n_jobs)
+            if distances is None:
+                numbers = self._numbers(first, n)
+                distances = search.to_winners(block, numbers, units, rows.n_jobs, gaps)
+                weights = None if weights is None else weights[numbers]
+            more_error, more_mass = _weighed(distances, weights)
+            error, mass, first = error + more_error, mass + more_mass, first + n
+            report(n)
+        return sums.total(), error, mass
 
-    def _error(self, rows: Rows, first: int) -> tuple[float, float]:
-        numbers = np.arange(len(rows)) if self.measured is None else self.measured - first
-        if not len(numbers := numbers[slice(*numbers.searchsorted([0, len(rows)]))]):
-            return 0, 0
-        distances = self.search.nearest(rows.pick(numbers), 1, rows.n_jobs, self.gaps)[1][:, 0]
-        if (weights := rows.weights_of(numbers)) is None:
-            return distances.sum(), len(numbers)
-        return (distances * weights).sum(), weights.sum()
+    def _numbers(self, first: int, n: int) -> Array:
+        """Which of `n` rows, from the table's `first` on, are measured."""
+        if (measured := self.measured) is None:
+            return np.arange(n)
+        if first == 0 and measured[-1] < n:
+            return measured
+        return measured[slice(*measured.searchsorted([first, first + n]))] - first
+
+
+def _weighed(distances: Array, weights: Array | None) -> tuple[float, float]:
+    if weights is None:
+        return np.add.reduce(distances), len(distances)
+    return (distances * weights).sum(), weights.sum()
 
 
 def _epoch(weights: Array, metric: Metric, gaps: bool, measured: Array | None) -> Epoch:
@@ -106,7 +119,9 @@ class DenseSums:
             return run(task, n_jobs)
         # Each thread reads every row's unit, so there is one piece a thread and no more.
         n = min(threads_for(len(block) * self.cost, n_jobs), 8)
-        return kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
+        return (
+            kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
+        )
 
     def total(self) -> Array:
         """Each unit's sums are contiguous, but there may be room between the units."""

@@ -114,10 +114,12 @@ class Codebook:
 
     @property
     def n_units(self) -> int:
+        """How many prototypes there are."""
         return self.weights.shape[0]
 
     @property
     def n_features(self) -> int:
+        """How many values a row has."""
         return self.weights.shape[1]
 
     def winner(self, x: ArrayLike) -> int:

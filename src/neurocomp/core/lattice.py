@@ -113,6 +113,7 @@ class Lattice:
 
     @staticmethod
     def from_recipe(recipe: dict[str, Any]) -> Lattice:
+        """A lattice equal to the one whose `recipe` this is, as a model file holds it."""
         arguments = dict(recipe)
         makers: dict[str, Any] = {
             "grid": Lattice.grid,
@@ -123,6 +124,7 @@ class Lattice:
 
     @property
     def n_units(self) -> int:
+        """The product of `shape`."""
         return math.prod(self.shape)
 
     @cached_property
@@ -137,6 +139,7 @@ class Lattice:
 
     @cached_property
     def table(self) -> DistanceTable:
+        """All distances between units, in the compact form that the kernels read."""
         table = self._table()
         for array in (table.levels, table.index, table.origins):
             frozen(array)

@@ -33,7 +33,7 @@ class Legacy(NamedTuple):
     k: int
     plan: Plan  # with its cost when it was new
     axes: Array | None
-    index: Index | None
+    balls: Index | None
     credit: float  # the cycles that making it took, less those lost since by keeping it
 
 
@@ -45,7 +45,7 @@ class Indexes:
     ) -> None:
         self.weights, self.factors, self.gaps = weights, factors, gaps
         m, d = weights.shape
-        self.brute_force = Plan(20 + d / 4 + (m + 15) // 16 * (d * (1 + gaps) / 2 + 2))
+        self.brute_force = Plan(4 + d / 5 + (m + 2) * (d * (1 + gaps) + 2) / 28)
         self.legacy: Legacy | None = None
         self._inherited = legacy
         self._built: dict[tuple[int, bool], Index] = {}
@@ -55,17 +55,22 @@ class Indexes:
         key = plan.dimensions, plan.prune
         if (index := self._built.get(key)) is None:
             axes = legacy.axes if legacy else self._axes_of(plan, n_jobs)
-            n_threads = threads_for(len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs)
+            n_threads = threads_for(
+                len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs
+            )
             index = self._built[key] = kernels(self.weights.dtype).Index(
                 self.weights,
                 self.factors,
                 axes,
                 plan.prune,
                 self.gaps,
-                legacy.index if legacy and plan.prune else None,
+                legacy.balls if legacy else None,
                 n_threads,
             )
         return index
+
+    def any_index(self) -> Index:
+        return next(iter(self._built.values()), None) or self.index(self.brute_force)
 
     def _axes_of(self, plan: Plan, n_jobs: int | None) -> Array | None:
         count = plan.dimensions
@@ -83,19 +88,10 @@ class Indexes:
         return axes, left
 
     def _centred_sample(self) -> Array:
-        """Some units, centred and scaled so that their squares add up to 1."""
-        units = self.weights.take(spread_out(len(self.weights), 256), axis=0)
-        with np.errstate(all="ignore"):  # bad axes cost only time
-            units -= units[0].copy()
-            units -= units.mean(axis=0)
-            units *= (self.factors / self.factors.max()).astype(units.dtype)
-            units *= 1 / max(units.max(), -units.min())
-            units *= 1 / np.sqrt(np.einsum("ij,ij->", units, units))
-        return (
-            units.astype(np.float32, copy=False)
-            if np.isfinite(units).all()
-            else np.zeros(units.shape, np.float32)
-        )
+        numbers = spread_out(len(self.weights), 256)
+        sample = np.empty((len(numbers), self.weights.shape[1]), np.float32)
+        kernels(self.weights.dtype).centre_sample(self.weights, numbers, self.factors, sample)
+        return sample
 
     def _trial(self, plan: Plan, index: Index, sample: Array, k: int) -> Plan:
         units = np.empty((len(sample), k), np.intp)
@@ -106,14 +102,18 @@ class Indexes:
     def best_plan(self, sample: Array, k: int, n_rows: int, n_jobs: int | None = 1) -> Plan:
         """The plan that does the least work on a few rows, unless an inherited one will do."""
         old, self._inherited = self._inherited, None
-        if old and old[:2] == (self.weights.shape, k) and old.credit > STALENESS * n_rows * old.plan.cost:
+        if (
+            old
+            and old[:2] == (self.weights.shape, k)
+            and old.credit > STALENESS * n_rows * old.plan.cost
+        ):
             plan, index = old.plan, None
             if plan != self.brute_force:
                 index = self.index(plan, n_jobs, old)
                 plan = self._trial(plan, index, sample, k)
             loss = max(plan.cost - old.plan.cost, 0) + STALENESS * plan.cost
             if (credit := old.credit - n_rows * loss) > 0:
-                self.legacy = old._replace(index=index, credit=credit)
+                self.legacy = old._replace(balls=index if plan.prune else None, credit=credit)
                 return plan
             self._built.clear()
         plan, spent = self._fresh_plan(sample, k, n_rows, n_jobs)
@@ -136,8 +136,9 @@ class Indexes:
 
         best, left_before, spent = self.brute_force, 1.0, 0.0
         for most in () if self.gaps else DIMENSIONS:
-            building = (1_000_000 + (m + 1500) * d * most / 12) / n_rows + tiling(most)
-            if d < 0.75 * most or 50 + d / 4 + d * most / 28 + building > 0.75 * best.cost:
+            building = (700_000 + (m + 1000) * d * most / 16) / n_rows + tiling(most)
+            searching = 10 + d / 5 + (d + min(m, 128)) * most / 30
+            if d < 0.75 * most or searching + building > 0.85 * best.cost:
                 break
             spent += building
             left = np.maximum(self.axes(most, n_jobs)[1][:most], 1e-6)

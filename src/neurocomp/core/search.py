@@ -9,10 +9,11 @@ import numpy as np
 
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, Table, refuse_values
-from neurocomp.core.engines import FLOAT64, Engine, make_engine
+from neurocomp.core.engines import FLOAT64, Engine, Euclidean, make_engine
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import contiguous
+from neurocomp.core.rows import contiguous, is_contiguous
 from neurocomp.core.sparse import SparseTable
+from neurocomp.core.threads import run
 
 if TYPE_CHECKING:
     from neurocomp._ext.crew import Task
@@ -32,7 +33,9 @@ class Search:
     def __init__(self, weights: Array, metric: Metric, earlier: Search | None = None) -> None:
         self.weights, self.metric = weights, metric
         self._engines: dict[tuple[np.dtype[Any], str], Engine] = {}
-        self._legacies = {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
+        self._legacies = (
+            {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
+        )
 
     def winners(self, table: Table, n_jobs: int | None, gaps: bool = False) -> Array:
         units = np.empty((len(table), 1), np.intp)
@@ -46,6 +49,18 @@ class Search:
         found = np.empty((len(table), k), np.intp), np.empty((len(table), k))
         self.fill(table, *found, n_jobs, gaps)
         return found
+
+    def to_winners(
+        self, table: Any, numbers: Array, winners: Array, n_jobs: int | None, gaps: bool
+    ) -> Array:
+        """The distances from the numbered rows to their `winners`, which `fill` has just found."""
+        distances, engine = np.empty(len(numbers)), self._engines.get((table.dtype, "dense"))
+        if isinstance(engine, Euclidean) and not gaps and is_contiguous(table, engine.dtype):
+            index = engine.indexes.any_index()
+            run(engine.kernels.Measuring(index, table, numbers, winners, distances), n_jobs)
+        elif len(numbers):
+            distances = self.nearest(table[numbers], 1, n_jobs, gaps)[1][:, 0]
+        return distances
 
     @cached_property
     def port(self) -> Port:
@@ -71,7 +86,9 @@ class Search:
     def _engine(self, table: Table, layout: str, n_jobs: int | None) -> Engine:
         key = FLOAT32 if table.dtype == self.weights.dtype == FLOAT32 else FLOAT64, layout
         if (engine := self._engines.get(key)) is None:
-            engine = make_engine(self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None))
+            engine = make_engine(
+                self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None)
+            )
             self._engines[key] = engine
         return engine
 

@@ -261,7 +261,8 @@ class CompetitiveNetwork(Lookups):
                 self.unit_sums_ = sums.copy()
             sums = cooperate(weights, sums, progress)
             moved = batch.means(sums, weights, *self.data_range_, self.n_jobs)
-            weights, sums = self._constrained(moved, metric), None  # the next sums reuse the memory
+            weights = self._constrained(moved, metric)
+            del sums  # so that the next reuse the memory
             errors.append(error)
         return weights, errors
 

@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from neurocomp._ext.crew import Task
 from neurocomp._ext.interface.hebbian import HebbianKernels
 from neurocomp._ext.interface.inhibition import InhibitionKernels
 from neurocomp._ext.interface.quantization import QuantizationKernels
@@ -13,10 +14,17 @@ from neurocomp._ext.interface.supervised import SupervisedKernels
 _Array = NDArray[Any]
 _Sparse: TypeAlias = tuple[_Array, _Array, _Array]
 
-class Index(Protocol):
-    def search(
-        self, rows: _Array, units: _Array, distances: _Array | None, prune: bool
-    ) -> tuple[int, float]: ...
+class Index(Protocol): ...
+
+class Lookup(Task):
+    def outcome(self) -> tuple[int, float]: ...
+
+class Ranging(Task):
+    is_finite: bool
+
+class Separating(Task):
+    applies: bool
+    def on(self, sums: _Array, out: _Array) -> Task: ...
 
 class Layer(Protocol):
     meets_gaps: bool
@@ -26,7 +34,6 @@ class Layer(Protocol):
 
 class Neighbourhood(Protocol):
     def use(self, table: _Array) -> None: ...
-    def spread(self, sums: _Array, out: _Array, start: int, stop: int) -> None: ...
 
 class SparseLayer(Protocol):
     def copy_weights(self, out: _Array) -> None: ...
@@ -45,6 +52,7 @@ class Team(Protocol):
     size: int
     def disband(self) -> None: ...
 
+_Index: TypeAlias = Index
 _Layer: TypeAlias = Layer
 _Neighbourhood: TypeAlias = Neighbourhood
 _SparseLayer: TypeAlias = SparseLayer
@@ -60,8 +68,40 @@ class Kernels(
 ):
     def Team(self, size: int, n_meetings: int) -> Team: ...
     def Index(
-        self, weights: _Array, factors: _Array, axes: _Array | None, tiled: bool, gaps: bool
-    ) -> Index: ...
+        self,
+        weights: _Array,
+        factors: _Array,
+        axes: _Array | None,
+        prune: bool,
+        gaps: bool,
+        earlier: _Index | None,
+        n_threads: int,
+    ) -> _Index: ...
+    def Lookup(
+        self, index: _Index, rows: _Array, units: _Array, distances: _Array | None, cost: float
+    ) -> Lookup: ...
+    def Adding(
+        self,
+        rows: _Array,
+        weights: _Array | None,
+        units: _Array,
+        sums: _Array,
+        cost: float,
+        part_size: int,
+        n_shares: int,
+    ) -> Task: ...
+    def Averaging(
+        self, sums: _Array, low: _Array, high: _Array, weights: _Array, out: _Array
+    ) -> Task: ...
+    def Measuring(
+        self, index: _Index, rows: _Array, numbers: _Array, units: _Array, out: _Array
+    ) -> Task: ...
+    def Product(self, a: _Array, b: _Array, out: _Array) -> Task: ...
+    def Ranging(self, rows: _Array, low: _Array, high: _Array) -> Ranging: ...
+    def Separating(self, index: _Array, n_rows: int, h: _Array) -> Separating: ...
+    def Spreading(
+        self, neighbourhood: _Neighbourhood, h: _Array, sums: _Array, out: _Array
+    ) -> Task: ...
     def Layer(
         self, weights: _Array, factors: _Array, metric: int, power: float, size: float
     ) -> Layer: ...
@@ -102,30 +142,12 @@ class Kernels(
     def add_moments(
         self, rows: _Array, weights: _Array | None, centre: _Array, factors: _Array, moments: _Array
     ) -> None: ...
-    def add_by_unit(
-        self,
-        rows: _Array,
-        weights: _Array | None,
-        units: _Array,
-        sums: _Array,
-        start: int,
-        stop: int,
+    def centre_sample(
+        self, rows: _Array, numbers: _Array, factors: _Array, out: _Array
     ) -> None: ...
+    def count_gappy_rows(self, rows: _Array, count: int) -> int: ...
     def count_hops(
         self, starts: _Array, neighbours: _Array, hops: _Array, start: int, stop: int
-    ) -> None: ...
-    def move_to_means(
-        self,
-        sums: _Array,
-        low: _Array,
-        high: _Array,
-        weights: _Array,
-        out: _Array,
-        start: int,
-        stop: int,
-    ) -> None: ...
-    def multiply(
-        self, a: _Array, b: _Array, out: _Array, panel: int, start: int, stop: int
     ) -> None: ...
     def orthonormalise(self, rows: _Array, start: int) -> None: ...
     def shuffle(self, order: _Array, n_rows: int, count: int, seed: int, step: int) -> None: ...
@@ -143,4 +165,3 @@ class Kernels(
         team: _Team,
         rank: int,
     ) -> int: ...
-    def widen_range(self, rows: _Array, low: _Array, high: _Array) -> bool: ...
