@@ -12,7 +12,7 @@ GENERATED = Path("build/cython")
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 
-COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"]
+COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-fno-wrapv", "-fno-math-errno", "-ffp-contract=fast"]
 INSTRUCTION_SETS = {"baseline": []}
 if PLATFORM.endswith("x86_64"):
     INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]

@@ -102,9 +102,10 @@ cdef class Layer:
 
     cdef inline void sweep_tiles(
         self, const Sweep* sweep, Py_ssize_t first, int n, const vr* steps, Metric metric,
-        Form form, bint move,
+        Form form, bint move, int n_ways,
     ) noexcept nogil:
-        cdef Py_ssize_t f, t, d = self.n_features
+        """Euclidean keys can be summed in `n_ways` strands, which shortens the wait for them."""
+        cdef Py_ssize_t start, way, f, t, d = self.n_features
         cdef const real* x = sweep.x
         cdef const real* target = sweep.target
         cdef real* tiles = self.tiles + first * d * LANES
@@ -113,30 +114,38 @@ cdef class Layer:
         cdef vr total[GROUP]
         cdef vr other[GROUP]
         cdef vr w, gap, goal, value, scaled, factor
-        for t in range(n):
+        for t in range(n * n_ways):
             total[t] = other[t] = vr_all(0)
-        for f in range(d):
-            value, factor = vr_all(x[f]), vr_all(1 if form == PLAIN else factors[f])
-            scaled = vr_mul(value, factor)
-            goal = vr_all(target[f] if move else 0)
+        for start from 0 <= start < d by n_ways:
+            for way in range(n_ways):
+                f = start + way
+                if way and f >= d:
+                    continue
+                value, factor = vr_all(x[f]), vr_all(1 if form == PLAIN else factors[f])
+                scaled = vr_mul(value, factor)
+                goal = vr_all(target[f] if move else 0)
+                for t in range(n):
+                    w = vr_load(tiles + (t * d + f) * LANES)
+                    if move:
+                        gap = vr_sub(goal, vr_mul(w, vr_all(known[f])) if form == GENERAL else w)
+                        w = vr_fma(steps[t], gap, w)
+                        vr_store(tiles + (t * d + f) * LANES, w)
+                    gap = vr_mul(vr_sub(value, w), factor)
+                    w = vr_mul(w, factor)
+                    if metric == EUCLIDEAN or metric == TANIMOTO:
+                        total[way * n + t] = vr_fma(gap, gap, total[way * n + t])
+                    elif metric == MANHATTAN:
+                        total[t] = vr_add(total[t], vr_abs(gap))
+                    elif metric == CHEBYSHEV or metric == MINKOWSKI:
+                        total[t] = vr_max(total[t], vr_abs(gap))
+                    else:
+                        total[t] = vr_fma(w, w, total[t])
+                    if metric == COSINE or metric == DOT or metric == TANIMOTO:
+                        other[t] = vr_fma(scaled, w, other[t])
+        for way in range(n_ways - 1, 0, -1):
             for t in range(n):
-                w = vr_load(tiles + (t * d + f) * LANES)
-                if move:
-                    gap = vr_sub(goal, vr_mul(w, vr_all(known[f])) if form == GENERAL else w)
-                    w = vr_fma(steps[t], gap, w)
-                    vr_store(tiles + (t * d + f) * LANES, w)
-                gap = vr_mul(vr_sub(value, w), factor)
-                w = vr_mul(w, factor)
-                if metric == EUCLIDEAN or metric == TANIMOTO:
-                    total[t] = vr_fma(gap, gap, total[t])
-                elif metric == MANHATTAN:
-                    total[t] = vr_add(total[t], vr_abs(gap))
-                elif metric == CHEBYSHEV or metric == MINKOWSKI:
-                    total[t] = vr_max(total[t], vr_abs(gap))
-                else:
-                    total[t] = vr_fma(w, w, total[t])
-                if metric == COSINE or metric == DOT or metric == TANIMOTO:
-                    other[t] = vr_fma(scaled, w, other[t])
+                f = (way & way - 1) * n + t
+                total[f] = vr_add(total[f], total[way * n + t])
         for t in range(n):
             if metric == COSINE:  # minus the signed square of the row's projection on the unit
                 w = vr_div(other[t], vr_max(total[t], vr_all(TINY)))
@@ -170,7 +179,7 @@ cdef class Layer:
         return vr_mul(widest, raise_to(total, 1 / self.power))
 
     cdef void remeasure(self, const Sweep* sweep, Py_ssize_t tile) noexcept nogil:
-        self.sweep_tiles(sweep, tile, 1, NULL, DOT, GENERAL, False)
+        self.sweep_tiles(sweep, tile, 1, NULL, DOT, GENERAL, False, 1)
 
     cdef void stretch(self, Py_ssize_t tile, vr factors) noexcept nogil:
         cdef real* w = self.tiles + tile * self.n_features * LANES
@@ -179,7 +188,7 @@ cdef class Layer:
             vr_store(w + f * LANES, vr_mul(vr_load(w + f * LANES), factors))
 
     cdef inline void sweep_group(
-        self, const Sweep* sweep, Py_ssize_t first, int n, Metric metric, Form form
+        self, const Sweep* sweep, Py_ssize_t first, int n, Metric metric, Form form, int n_ways
     ) noexcept nogil:
         cdef vr steps[GROUP]
         cdef vr step, rounding = vr_all(EPSILON / 2), longest = vr_all(0)
@@ -190,18 +199,24 @@ cdef class Layer:
                 steps[t] = vr_if_less(vr_abs(step), rounding, vr_all(0), step)
                 longest = vr_max(longest, vr_abs(step))
             if vr_at_most(rounding, longest):
-                self.sweep_tiles(sweep, first, n, steps, metric, form, True)
+                self.sweep_tiles(sweep, first, n, steps, metric, form, True, n_ways)
                 return
-        self.sweep_tiles(sweep, first, n, NULL, metric, form, False)
+        self.sweep_tiles(sweep, first, n, NULL, metric, form, False, n_ways)
 
     cdef inline void sweep_as(self, Sweep sweep, Metric metric, Form form) noexcept nogil:
         cdef int n = GROUP if ROWS == 8 and (metric == EUCLIDEAN or metric == COSINE) else 2
         cdef Py_ssize_t i, group, n_groups = (sweep.stop - sweep.first) // n
+        if metric == EUCLIDEAN and form != GENERAL and self.n_units <= 2 * LANES:
+            if self.n_units <= LANES:
+                self.sweep_group(&sweep, 0, 1, metric, form, GROUP)
+            else:
+                self.sweep_group(&sweep, 0, 2, metric, form, GROUP // 2)
+            return
         for i in range(n_groups):
             group = n_groups - 1 - i if sweep.backward else i
-            self.sweep_group(&sweep, sweep.first + group * n, n, metric, form)
+            self.sweep_group(&sweep, sweep.first + group * n, n, metric, form, 1)
         if n > 2 and (sweep.stop - sweep.first) % n:
-            self.sweep_group(&sweep, sweep.stop - 2, 2, metric, form)
+            self.sweep_group(&sweep, sweep.stop - 2, 2, metric, form, 1)
 
     cdef inline Sweep share_of_sweep(self, Py_ssize_t rank, Py_ssize_t size) noexcept nogil:
         """A sweep of one of `size` even parts of the layer, for the caller to fill in."""
@@ -404,19 +419,27 @@ cdef inline Entry lowest_key(const real* keys, Py_ssize_t first, Py_ssize_t stop
     cdef Py_ssize_t tile, t
     cdef vr lowest[2]
     cdef vr where[2]
-    cdef vr key, infinity = vr_all(INFINITY)
-    cdef vr units = vr_add(vr_load(vr_numbers), vr_all(first * LANES))
+    cdef vr key, infinity = vr_all(INFINITY), tiles = vr_all(first)
+    cdef real places[2 * LANES]
     for t in range(2):
-        lowest[t] = where[t] = infinity
-    for tile in range(first, stop, 2):
+        lowest[t], where[t] = vr_min(vr_load(keys + (first + t) * LANES), infinity), tiles
+    for tile in range(first + 2, stop, 2):
+        tiles = vr_add(tiles, vr_all(2))
         for t in range(2):
             key = vr_load(keys + (tile + t) * LANES)
-            where[t] = vr_if_less(key, lowest[t], units, where[t])
+            where[t] = vr_if_less(key, lowest[t], tiles, where[t])
             lowest[t] = vr_min(key, lowest[t])
-        units = vr_add(units, vr_all(2 * LANES))
     cdef real least = vr_least(vr_min(lowest[0], lowest[1]))
     if not isfinite(least):
         return Entry(INFINITY, -1)
+    cdef unsigned lanes = 0
     for t in range(2):
-        where[t] = vr_if_less(vr_all(least), lowest[t], infinity, where[t])
-    return Entry(least, <Py_ssize_t>vr_least(vr_min(where[0], vr_add(where[1], vr_all(LANES)))))
+        lanes |= vr_at_most(lowest[t], vr_all(least)) << t * LANES
+        vr_store(places + t * LANES, where[t])
+    if stop == first + 2:
+        return Entry(least, first * LANES + lowest_bit(lanes))
+    cdef Py_ssize_t unit = stop * LANES
+    while lanes:
+        t = lowest_bit(lanes)
+        unit, lanes = min(unit, <Py_ssize_t>places[t] * LANES + t), lanes & (lanes - 1)
+    return Entry(least, unit)

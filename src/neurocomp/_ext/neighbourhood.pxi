@@ -4,6 +4,10 @@
 # by index[origins[u] + i * stride:][:length]. On a regular lattice `index` is one small table of
 # offsets that all units share; on any other there is one line, and a row of `index` for each unit.
 
+cdef enum:
+    FEW_UNITS = 64
+
+
 @cython.final
 cdef class Neighbourhood:
     cdef Arena arena
@@ -17,6 +21,10 @@ cdef class Neighbourhood:
     cdef int32_t* nearest  # each row's lowest level
     cdef int32_t* twins  # for each row, an earlier one that equals it, or itself
     cdef bint is_expanded
+    cdef bint is_convex  # whether every share is from 0 to 1
+    cdef Py_ssize_t reach  # in lines, beyond which every share is 0
+    cdef real* by_winner  # on a small map, the shares that have been asked for since `set_table`
+    cdef uint64_t is_kept  # a bit for each of those
 
     def __init__(
         self, const int32_t[:, ::1] index, const Py_ssize_t[::1] origins, Py_ssize_t n_lines,
@@ -33,6 +41,8 @@ cdef class Neighbourhood:
             self.nearest = <int32_t*>self.arena.take(index.shape[0], sizeof(int32_t))
             self.twins = <int32_t*>self.arena.take(index.shape[0], sizeof(int32_t))
             self.survey_rows()
+        if origins.shape[0] <= FEW_UNITS:
+            self.by_winner = <real*>self.arena.take(origins.shape[0] * FEW_UNITS, sizeof(real))
 
     cdef void survey_rows(self) noexcept nogil:
         cdef Py_ssize_t i, j, twin, height = 2 * self.n_lines - 1
@@ -46,13 +56,20 @@ cdef class Neighbourhood:
 
     cdef void set_table(self, const double* table, double floor, Py_ssize_t n_uses) noexcept nogil:
         """Take a value for each level. Those below `floor` become 0, which keeps denormals out."""
-        cdef Py_ssize_t i, reach = self.n_levels, size = self.index.shape[0] * self.stride
+        cdef Py_ssize_t i, offset, reach = self.n_levels, size = self.index.shape[0] * self.stride
         cdef real* row
+        self.is_convex, self.is_kept = True, 0
         for i in range(self.n_levels):
             self.table[i] = <real>(table[i] if fabs(table[i]) >= floor else 0)
+            self.is_convex &= (self.table[i] >= 0) & (self.table[i] <= 1)
         while reach and self.table[reach - 1] == 0:
             reach -= 1
         self.is_expanded = self.expanded != NULL and size < n_uses * self.origins.shape[0]
+        self.reach = self.n_lines if self.nearest == NULL or self.n_lines == 1 else 0
+        for i in range(0 if self.reach else self.index.shape[0]):
+            if self.nearest[i] < reach:
+                offset = i % (2 * self.n_lines - 1) + 1 - self.n_lines
+                self.reach = max(self.reach, offset, -offset)
         for i in range(self.index.shape[0] if self.is_expanded else 0):
             row = self.expanded + i * self.stride
             if self.nearest[i] >= reach:
@@ -95,6 +112,31 @@ cdef class Neighbourhood:
             self.copy_shares(self.shares + unit, at + column, n)
             unit, at, column = unit + n, at + self.stride, 0
         vr_store(self.shares + self.origins.shape[0], vr_all(0))
+
+    cdef inline const real* shares_of(
+        self, Py_ssize_t winner, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil:
+        """Shares that hold for a range of tiles."""
+        cdef Py_ssize_t m = self.origins.shape[0]
+        if self.by_winner == NULL:
+            self.fill(winner, first * LANES, stop * LANES)
+            return self.shares
+        if not self.is_kept >> winner & 1:
+            self.fill(winner, 0, m)
+            memcpy(self.by_winner + winner * FEW_UNITS, self.shares, m * sizeof(real))
+            self.is_kept |= 1ULL << winner
+        return self.by_winner + winner * FEW_UNITS
+
+    cdef inline void narrow(
+        self, Py_ssize_t winner, Py_ssize_t* first, Py_ssize_t* stop
+    ) noexcept nogil:
+        """Cut a range of tiles down to the pairs that are within reach."""
+        cdef Py_ssize_t top, bottom
+        if self.reach < self.n_lines - 1:
+            top = (winner // self.length - self.reach) * self.length
+            bottom = top + (2 * self.reach + 1) * self.length
+            first[0] = max(first[0], top // (2 * LANES) * 2)
+            stop[0] = min(stop[0], round_up(bottom, 2 * LANES) // LANES)
 
     def use(self, const double[::1] table):
         self.set_table(&table[0], 0, self.origins.shape[0])

@@ -23,3 +23,19 @@ def shuffle(
                 state += 0x9E3779B97F4A7C15ULL
                 j = i + <Py_ssize_t>(scramble(state) % <uint64_t>(first + n_rows - i))
                 order[i], order[j] = order[j], order[i]
+
+
+def gather(const real[:, ::1] table, const Py_ssize_t[::1] numbers, real[:, ::1] out):
+    """out = table[numbers], with the coming rows fetched meanwhile."""
+    cdef Py_ssize_t i, f, n = numbers.shape[0], d = table.shape[1], lead = 2 + 512 // (d + 16)
+    cdef const real* coming
+    with nogil:
+        for i in range(n):
+            coming = &table[numbers[min(i + lead, n - 1)], 0]
+            prefetch(coming + d - 1)
+            for f from 0 <= f < d by LANES:
+                prefetch(coming + f)
+                if d - f < LANES:
+                    vr_store_some(&out[i, f], load_part(&table[numbers[i], f], d - f), <int>(d - f))
+                else:
+                    vr_store(&out[i, f], vr_load(&table[numbers[i], f]))

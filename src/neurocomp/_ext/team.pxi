@@ -9,7 +9,8 @@ cdef struct Note:
     Entry entry
     Py_ssize_t meeting
     Py_ssize_t wants_out
-    char _own_cache_line[96]
+    double second, doubt
+    char _own_cache_line[80]
 
 
 @cython.final
@@ -35,10 +36,11 @@ cdef struct Member:
     Py_ssize_t* disbanded
     Py_ssize_t rank, size, last_meeting, meeting, n_stalls
     bint leaving  # agreed by all at the last meeting
+    double second, doubt  # a meeting makes these the runner-up's key and the largest doubt of all
 
 
 cdef inline Member join(Team team, Py_ssize_t rank) noexcept:
-    return Member(team.notes, &team.disbanded, rank, team.size, team.n_meetings, 0, 0, False)
+    return Member(team.notes, &team.disbanded, rank, team.size, team.n_meetings, 0, 0, False, 0, 0)
 
 
 cdef inline Entry best_of_team(Member* me, Entry best) noexcept nogil:
@@ -53,7 +55,9 @@ cdef inline Entry best_of_team(Member* me, Entry best) noexcept nogil:
         return best
     note = me.notes + 2 * me.rank + (me.meeting & 1)
     note.entry, note.wants_out = best, me.n_stalls > 8 + me.meeting // 256
+    note.second, note.doubt = me.second, me.doubt
     publish(&note.meeting, me.meeting)
+    best = Entry(INFINITY, -1)
     for rank in range(me.size):
         note, looks = me.notes + 2 * rank + (me.meeting & 1), 0
         while observe(&note.meeting) != me.meeting:
@@ -63,6 +67,8 @@ cdef inline Entry best_of_team(Member* me, Entry best) noexcept nogil:
                 sched_yield()
                 if observe(me.disbanded):
                     return Entry(INFINITY, -1)
+        me.second = min(me.second, note.second, max(best.key, note.entry.key))
+        me.doubt = max(me.doubt, note.doubt)
         best = note.entry if beats(note.entry, best) else best
         me.leaving |= note.wants_out
     return best

@@ -165,6 +165,12 @@ class Rows:
         """Rows by number, as they are stored."""
         if self._kept is not None:
             numbers = self._kept[numbers]
+        if is_contiguous(self.table, self.dtype) and len(numbers) > 500:
+            picked = np.empty((len(numbers), self.n_features), self.dtype)
+            kernels(self.dtype).gather(
+                cast("Array", self.table), np.ascontiguousarray(numbers, np.intp), picked
+            )
+            return picked
         # `take` is much the faster, but would first copy a whole table that is not contiguous.
         if isinstance(self.table, np.ndarray) and is_contiguous(self.table, self.table.dtype):
             return self.table.take(numbers, 0)
