@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN = .venv/bin
 KERNEL_TESTS = $(wildcard tests/test_kernels.py tests/test_*_rules.py)
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=undefined
+SANITIZED = $(CURDIR)/build/sanitized
+OLDEST = build/oldest
+FUZZ_SECONDS = 300
 
-.PHONY: demo test test-instruction-sets test-wheel lint benchmark clean
+.PHONY: demo test test-instruction-sets test-sanitized test-oldest test-wheel fuzz lint benchmark clean
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py demo.html
@@ -14,6 +18,21 @@ test: .venv/built
 test-instruction-sets: .venv/built
 	set -e; sets=$$($(BIN)/python -c "from neurocomp._ext import cpu; print(*cpu.instruction_sets()[:-1])"); \
 	for simd in $$sets; do echo "$$simd"; NEUROCOMP_SIMD=$$simd $(BIN)/pytest $(KERNEL_TESTS); done
+
+# Builds one instruction set, the best or NEUROCOMP_SIMD's, apart from the usual build. Needs GCC.
+test-sanitized: .venv/built
+	NEUROCOMP_BUILD_SET=$$($(BIN)/python -c "import neurocomp; print(neurocomp.instruction_set())") \
+	NEUROCOMP_BUILD_FLAGS="-O1 -g1 $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+	$(BIN)/python setup.py --quiet build --build-base $(SANITIZED) --build-lib $(SANITIZED)/lib
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	PYTHONPATH=$(SANITIZED)/lib $(BIN)/pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
+
+test-oldest: .venv/built $(OLDEST)/installed
+	PYTHONPATH=$(CURDIR)/src $(OLDEST)/bin/pytest $(or $(ARGS),$(OLDEST_TESTS))
+
+fuzz: .venv/built
+	NEUROCOMP_FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest tests/test_fuzz.py $(ARGS)
 
 test-wheel: .venv/installed
 	rm -rf dist
@@ -40,6 +59,15 @@ clean:
 
 .venv/built: .venv/installed setup.py $(wildcard $(addprefix src/neurocomp/*/*.,h pxi pyx))
 	if [ -n "$(filter-out $<,$?)" ]; then $(BIN)/python setup.py --quiet build_ext --inplace; fi
+	touch $@
+
+# Every dependency, and every extra but PyTorch, at exactly its floor.
+$(OLDEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet pytest openpyxl $$($(OLDEST)/bin/python -c "import tomllib; \
+	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	extras = [project['optional-dependencies'][name] for name in ('files', 'onnx', 'dask')]; \
+	print(*sum(extras, project['dependencies']))" | sed 's/>=/==/g')
 	touch $@
 
 # Somoclu builds only beside NumPy, and leaves out its core if it finds nvcc on PATH.

@@ -13,10 +13,13 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 
 COMMON_FLAGS = [] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"]
+COMMON_FLAGS += os.environ.get("NEUROCOMP_BUILD_FLAGS", "").split()  # unlike CFLAGS, these win
 INSTRUCTION_SETS = {"baseline": []}
 if PLATFORM.endswith("x86_64"):
     INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
     INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
+if only := os.environ.get("NEUROCOMP_BUILD_SET"):  # for `make test-sanitized`
+    INSTRUCTION_SETS = {only: INSTRUCTION_SETS[only]}
 
 
 def extension(name, source, flags=(), macros=()):
