@@ -417,7 +417,7 @@ def test_bad_usage(run, option):
         ("-o absent/map.ncz", "no folder"),
         ("-o .", "is a folder"),
         ("-o u.png --picture ./u.png", "also another output"),
-        ("-o map.ncz --picture u.doc", "a picture ends in"),
+        ("-o map.ncz --picture u.doc", "must end in .png or"),
     ],
 )
 def test_bad_outputs_are_refused_before_training(run, options, message):

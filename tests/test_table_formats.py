@@ -124,6 +124,21 @@ def test_excel():
         read_table("t.xlsx", sheet="less")
 
 
+def test_excel_passes_over_a_hidden_sheet_and_knows_dates_by_their_format():
+    pytest.importorskip("python_calamine")
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append([1, 2])
+    shown, book.active.sheet_state = book.create_sheet("shown"), "hidden"
+    formats = ["General", "d-mmm-yy", "yyyy-mm-dd hh:mm", "[$-409]mmmm d", "h:mm"]
+    for row in ["abcde", *([serial] * 5 for serial in (44_197, 45_000.5, 44_300))]:
+        shown.append(list(row))
+        for cell, number_format in zip(shown[shown.max_row], formats, strict=True):
+            cell.number_format = number_format
+    book.active = shown
+    book.save("t.xlsx")
+    assert read_table("t.xlsx").features.to_dict("list") == {"a": [44_197, 45_000.5, 44_300]}
+
+
 def test_fcs(rng):
     flowio = pytest.importorskip("flowio")
     events = rng.random((5, 3), np.float32)
@@ -144,7 +159,7 @@ def test_real_fcs(reference_data):
 
 @pytest.mark.parametrize(
     ("name", "library"),
-    [("t.parquet", "pyarrow"), ("t.xlsx", "python_calamine"), ("t.fcs", "flowio")],
+    [("t.parquet", "pyarrow.parquet"), ("t.xlsx", "python_calamine"), ("t.fcs", "flowio")],
 )
 def test_a_damaged_file_and_a_missing_extra_are_named(monkeypatch, name, library):
     pytest.importorskip(library)

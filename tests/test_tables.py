@@ -87,7 +87,9 @@ def test_every_spelling_gives_the_same_table(read, content):
 
 
 def test_byte_order_mark_before_data(read):
-    assert_array_equal(read("1.5,2\n3.5,1\n".encode("utf-8-sig")).features, [[1.5, 2], [3.5, 1]])
+    for encoding in (None, "UTF8"):
+        table = read("1.5,2\n3.5,1\n".encode("utf-8-sig"), encoding=encoding)
+        assert_array_equal(table.features, [[1.5, 2], [3.5, 1]])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs /dev/fd")
@@ -110,20 +112,24 @@ def test_a_file_large_enough_to_be_parsed_in_pieces(read, top):
         read(f"{top}\n{half}1,2,x,3,4\n{half}")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("word", ["José", "Zoë Müller", "Peña", "Ærø", "°C", "µm", "Åland €"])
-def test_one_accented_word(read, word, encoding):
+@pytest.mark.parametrize(
+    ("word", "code_page"),
+    [
+        ("José", "cp1252"),
+        ("°C", "cp1252"),
+        ("Омск", "cp1251"),
+        ("Łódź", "cp1250"),
+        ("東京", "sjis"),
+    ],
+)
+def test_unicode_is_read_and_a_code_page_is_never_guessed(read, word, code_page):
     for top in ("a,b,kind\n", LONG):
-        assert read(f"{top}1.5,2,{word}\n".encode(encoding)).others["kind"].iloc[-1] == word
-
-
-def test_other_encodings_need_their_name(read):
-    towns = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород", "Красноярск"]
-    content = ("город;население\n" + "".join(f"{town};1,5\n" for town in towns)).encode("cp1251")
-    assert list(read(content, encoding="cp1251").others["город"]) == towns
-    for options in ({}, {"encoding": "utf-8"}):
-        with pytest.raises(ValueError, match="--encoding"):
-            read(content, **options)
+        text = f"{top}1.5,2,{word}\n"
+        for encoding in ("utf-8", "utf-16", "utf-32"):
+            assert read(text.encode(encoding)).others["kind"].iloc[-1] == word
+        assert read(text.encode(code_page), encoding=code_page).others["kind"].iloc[-1] == word
+        with pytest.raises(ValueError, match=r"is not utf-8.*--encoding"):
+            read(text.encode(code_page))
 
 
 def test_a_row_of_units_is_left_out_with_a_warning(read):
@@ -228,7 +234,7 @@ REFUSED = {
     "only text": ("a,b\nx,y\nz,w\n", r"no numeric column.*a \(text\)"),
     "only a header": (HEADER, "no rows of data"),
     "empty": ("", "no rows"),
-    "binary": (bytes(range(256)) * 20, "not a text file"),
+    "binary": (bytes(range(256)) * 20, "If the file is text"),
 }
 
 
@@ -252,6 +258,7 @@ def table_starting_with(name, cells):
     [
         *((name, [17, 4, 99]) for name in ["", "ID", "CustomerID", "USERID", "Sample No.", "#"]),
         ("Unnamed: 0", [17, 4, 99]),
+        *((name, [44_197.5, 45_000.25, 44_300]) for name in ["Date", "date_seen", "createdAt"]),
         ("rank", [1, "=2", "=2"]),
         ("n", range(1, 6)),
         ("n", np.random.default_rng(0).permutation(200)),
@@ -269,7 +276,11 @@ def test_identifiers_are_no_features_unless_asked_for(read, name, cells):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("valid", [17, 4, 99]), ("price_index", [17, 4, 99]), ("NO", [0.5, 1.5, 0.2])],
+    [
+        *((name, [17, 4, 99]) for name in ["valid", "price_index", "day"]),
+        *((name, [44_197, 45_000, 44_300]) for name in ["salary", "sales per day"]),
+        ("NO", [0.5, 1.5, 0.2]),
+    ],
 )
 def test_measurements_are_not_taken_for_identifiers(read, name, cells):
     assert list(read(table_starting_with(name, cells)).features) == [name, "x"]
@@ -343,7 +354,7 @@ def test_written_text_is_no_formula():
     ],
 )
 def test_real_files(reference_data, name, shape, n_gaps, some_left_out):
-    table = read_table(reference_data / name)
+    table = read_table(reference_data / name, encoding="cp1252" if "german" in name else None)
     assert table.features.shape == shape
     assert table.features.isna().sum().sum() == n_gaps
     assert set(some_left_out) <= set(table.left_out)

@@ -4,10 +4,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from neurocomp.cli import applications, messages, values
-from neurocomp.cli.outputs import check_outputs
+from neurocomp.cli.options import (
+    Data,
+    Decimal,
+    Encoding,
+    Features,
+    HeaderRow,
+    Label,
+    Map,
+    Output,
+    Seed,
+    Separator,
+    Shape,
+    Worksheet,
+)
+from neurocomp.cli.outputs import check_outputs, writing
 
 app = typer.Typer(
     add_completion=False,
@@ -16,37 +30,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Data = Annotated[
-    Path, Argument(metavar="DATA", help="A table: CSV, Parquet, Excel, .npy, FCS, libsvm, ...")
-]
-Map = Annotated[
-    Path, Argument(metavar="MAP", help="A model file written by fit, or a .cod or .wts.")
-]
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="One character, tab or space. Detected by default.")
-]
-Decimal = Annotated[
-    str | None, Option(metavar="MARK", help="The decimal mark, . or , (detected by default).")
-]
-HeaderRow = Annotated[
-    int | None,
-    Option(min=0, metavar="N", help="The row of column names; 0 for none. Detected by default."),
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="Such as cp1251. UTF and cp1252 are detected.")
-]
-Worksheet = Annotated[
-    str | None, Option(metavar="NAME", help="The sheet of an Excel file. The first by default.")
-]
-Features = Annotated[
-    list[str] | None,
-    Option(metavar="A,B", help="The table's names for the map's features, in the map's order."),
-]
-Label = Annotated[
-    str | None, Option(metavar="COL", help="The column of classes or targets, which is no feature.")
-]
-Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
 
 def _layout(*options: str | int | None) -> dict[str, Any]:
@@ -99,14 +82,7 @@ def fit(
         int | None,
         Option(min=1, metavar="N", help="Units, prototypes or components, if there is no --shape."),
     ] = None,
-    shape: Annotated[
-        Any,
-        Option(
-            parser=values.shape,
-            metavar="ROWSxCOLS",
-            help="Or one number for a line or ring. Sized from the data by default.",
-        ),
-    ] = None,
+    shape: Shape = None,
     topology: Annotated[
         str | None, Option(metavar="NAME", help="hexagonal, rectangular, ring, torus, ...")
     ] = None,
@@ -140,7 +116,7 @@ def fit(
         str | None, Option(metavar="NAME", help="std (the default), range or none.")
     ] = None,
     init: Annotated[str | None, Option(metavar="NAME", help="pca, sample or random.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Makes the run repeatable.")] = None,
+    seed: Seed = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Threads. All cores by default.")] = None,
     checkpoint: Annotated[
         Path | None,
@@ -243,15 +219,13 @@ def report(
     check_outputs([output], inputs=[model_file, data])
 
     from neurocomp.cli import inputs, showing
-    from neurocomp.core.files import replacing
 
     model = inputs.open_model(model_file)
     showing.check_views(model, None, output)
     layout = _layout(separator, decimal, header_row, encoding, sheet)
     table, X = inputs.read_for(model, data, values.names(columns), label=label, **layout)
-    with replacing(output) as file:
+    with writing(output) as file:
         file.write(showing.page(model, table, X, data))
-    messages.say(f"Wrote {output}")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """The applications' commands. Each imports its work when it runs, so that --help is quick."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,11 +8,13 @@ from typer import Argument, Option
 
 from neurocomp.cli import messages, values
 from neurocomp.cli.messages import counted
-from neurocomp.cli.outputs import check_outputs
+from neurocomp.cli.options import Encoding, Output, Seed, Separator, Shape
+from neurocomp.cli.outputs import PICTURE_SUFFIXES, check_outputs, check_suffix, writing
+from neurocomp.core.files import replacing
+
+LARGEST_IMAGE = 1 << 30
 
 Picture = Annotated[Path, Argument(metavar="IMAGE", help="A PNG, JPEG, TIFF, ...")]
-Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Seed = Annotated[int | None, Option(min=0, metavar="N", help="Makes the run repeatable.")]
 
 
 def tsp(
@@ -34,28 +37,21 @@ def tsp(
 ) -> None:
     """Find a short round trip through cities, by a ring of units."""
     check_outputs([output, picture], inputs=[data])
+    check_suffix(picture, *PICTURE_SUFFIXES)
 
     from neurocomp.apps import solve_tsp
     from neurocomp.cli import showing
-    from neurocomp.core.files import replacing
     from neurocomp.io.table_writer import write_csv
-    from neurocomp.networks.som import SOM
 
-    showing.check_views(SOM(), picture, None)
     cities, stops, own_metric = _read_cities(data, values.names(columns))
     tour = solve_tsp(cities, seed, metric=metric or own_metric, n_tries=tries)
     messages.say(f"Cities: {len(cities):,}", f"Length: {tour.length:,.10g} ({tour.metric})")
     if output:
-        with replacing(output) as file:
+        with writing(output) as file:
             write_csv(stops.iloc[tour.order], file)
-        messages.say(f"Wrote {output}")
     if picture:
-        from matplotlib.figure import Figure
-
-        tour.plot((figure := Figure(figsize=(8, 8))).add_subplot())
-        with replacing(picture) as file:
-            figure.savefig(file, format=picture.suffix[1:].lower(), dpi=150, bbox_inches="tight")
-        messages.say(f"Wrote {picture}")
+        with writing(picture) as file:
+            showing.draw(tour.plot, file, picture)
 
 
 def _read_cities(data: Path, columns: list[str] | None) -> tuple[Any, Any, str]:
@@ -91,7 +87,8 @@ def palette(
     seed: Seed = None,
 ) -> None:
     """Reduce an image to a learnt palette, and write it as an indexed PNG."""
-    _check_png(output, image)
+    check_outputs([output], inputs=[image])
+    check_suffix(output, ".png")
 
     from PIL import Image
 
@@ -102,7 +99,8 @@ def palette(
     indexed, table = Image.fromarray(packed.codes), packed.palette
     table = table.repeat(3, axis=1) if table.shape[1] == 1 else table
     indexed.putpalette(table.tobytes(), "RGBA"[: table.shape[1]])
-    _write_png(indexed, output)
+    with replacing(output) as file:
+        indexed.save(file, "PNG")
     _sum_up(pixels, packed, "colour", output)
 
 
@@ -115,8 +113,7 @@ def compress(
 ) -> None:
     """Compress an image by block vector quantization, into a .ncq file."""
     check_outputs([output], inputs=[image])
-    if output.suffix.lower() != ".ncq":
-        raise ValueError(f"cannot write {output}: a compressed image's name ends in .ncq")
+    check_suffix(output, ".ncq")
 
     from neurocomp.apps import compress_image
 
@@ -131,14 +128,18 @@ def decompress(
     output: Output,
 ) -> None:
     """Turn a .ncq file back into a PNG."""
-    _check_png(output, packed)
+    check_outputs([output], inputs=[packed])
+    check_suffix(output, ".png")
 
     from PIL import Image
 
     from neurocomp.apps import CompressedImage
 
-    _write_png(Image.fromarray(CompressedImage.load(packed).decode()), output)
-    messages.say(f"Wrote {output}")
+    image = CompressedImage.load(packed)
+    if math.prod(image.shape) > LARGEST_IMAGE:
+        raise ValueError(f"{packed}: it unpacks to more than the limit of {LARGEST_IMAGE:,} bytes")
+    with writing(output) as file:
+        Image.fromarray(image.decode()).save(file, "PNG")
 
 
 def _read_image(path: Path) -> Any:
@@ -156,19 +157,6 @@ def _read_image(path: Path) -> Any:
         raise ValueError(f"{path}: it has more than 8 bits a channel")
     opaque = "L" if image.mode in ("1", "L") else "RGB"
     return np.asarray(image.convert("RGBA" if image.has_transparency_data else opaque))
-
-
-def _check_png(output: Path, source: Path) -> None:
-    check_outputs([output], inputs=[source])
-    if output.suffix.lower() != ".png":
-        raise ValueError(f"cannot write {output}: the name must end in .png")
-
-
-def _write_png(image: Any, output: Path) -> None:
-    from neurocomp.core.files import replacing
-
-    with replacing(output) as file:
-        image.save(file, "PNG")
 
 
 def _sum_up(pixels: Any, packed: Any, noun: str, output: Path) -> None:
@@ -198,21 +186,17 @@ def documents(
     embeddings: Annotated[
         Path | None, Option(metavar="FILE", help="A .npy with a row for each text, to map instead.")
     ] = None,
-    shape: Annotated[
-        Any,
-        Option(parser=values.shape, metavar="ROWSxCOLS", help="Sized from the data by default."),
-    ] = None,
+    shape: Shape = None,
     regions: Annotated[int | None, Option(min=1, metavar="N", help="Regions to name.")] = None,
     seed: Seed = None,
-    separator: Annotated[str | None, Option(metavar="CHAR", help="Detected by default.")] = None,
+    separator: Separator = None,
     header_row: Annotated[int, Option(min=0, metavar="N", help="1 by default; 0 for none.")] = 1,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1251.")] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Map documents by their words, name the regions, and search them."""
     check_outputs([output], inputs=filter(None, [source, embeddings]))
 
     from neurocomp.apps import DocumentMap
-    from neurocomp.core.files import replacing
     from neurocomp.io.tables import read_table
     from neurocomp.io.texts import read_folder, read_text_table
 
@@ -242,9 +226,8 @@ def documents(
         for document, unit, likeness in zip(*matches, strict=True):
             messages.say(f"  {likeness:.2f}  unit {unit}  {titles[document][:80]}")  # type: ignore[index]
     if output:
-        with replacing(output) as file:
+        with writing(output) as file:
             file.write(atlas.report(labels=labels, names=names, title=source.name).encode())
-        messages.say(f"Wrote {output}")
 
 
 def _describe(atlas: Any) -> None:

@@ -1,9 +1,28 @@
-"""Refuse a bad output path before any work is done."""
+"""The files that commands write. A bad path is refused before any work is done."""
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+from neurocomp.cli.messages import say
+from neurocomp.core.files import replacing
+
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    with replacing(path) as file:
+        yield file
+    say(f"Wrote {path}")
+
+
+def check_suffix(path: Path | None, *suffixes: str) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

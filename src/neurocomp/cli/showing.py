@@ -1,5 +1,6 @@
 """The pictures and reports that the commands write."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,27 +9,23 @@ import pandas as pd
 
 from neurocomp import plot
 from neurocomp.cli.inputs import take
+from neurocomp.cli.outputs import PICTURE_SUFFIXES, check_suffix
 from neurocomp.io.tables import Table
-
-_PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def check_views(model: Any, picture: Path | None, report: Path | None) -> None:
-    if picture and picture.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise ValueError(
-            f"cannot write {picture}: a picture ends in {', '.join(_PICTURE_SUFFIXES)}"
-        )
+    check_suffix(picture, *PICTURE_SUFFIXES)
     is_map = any(hasattr(model, name) for name in ("lattice_", "shape", "topology"))
     if (picture or report) and not is_map:
         raise ValueError("this network has no lattice, which a picture and a report need")
 
 
-def draw(model: Any, file: IO[bytes], path: Path) -> None:
+def draw(plotter: Callable[[Any], object], file: IO[bytes], path: Path) -> None:
     # A bare Figure needs no display, whatever backend pyplot is set to.
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 6), layout="constrained")
-    plot.umatrix(model, figure.add_subplot())
+    plotter(figure.add_subplot())
     figure.savefig(file, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
 
 

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from neurocomp import registry, save
+from neurocomp import plot, registry, save
 from neurocomp.cli import large, showing
 from neurocomp.cli.describing import describe_columns, describe_size
 from neurocomp.cli.inputs import features_for, fit_arguments, take, usable_rows
@@ -81,26 +82,29 @@ def train(
         model.fit(X, **arguments, **({"checkpoint": checkpoint} if checkpoint else {}))
         n_rows = model.epoch_length_ if scheduler else X.shape[0]
         lines = [f"Trained {describe_size(model)} on {counted(n_rows, 'row')}"]
-        lines += _describe_quality(model, X, arguments.get("y"))
+        lines += _describe_quality(model, X, **arguments)
 
     # No file is replaced until all have been written.
     with ExitStack() as pending:
         if picture:
-            showing.draw(model, pending.enter_context(replacing(picture)), picture)
+            file = pending.enter_context(replacing(picture))
+            showing.draw(partial(plot.umatrix, model), file, picture)
+            file.flush()
         if report:
-            page = showing.page(model, table, X, data, rows)
-            pending.enter_context(replacing(report)).write(page)
+            file = pending.enter_context(replacing(report))
+            file.write(showing.page(model, table, X, data, rows))
+            file.flush()
         save(model, output)
     say(*lines, f"Wrote {listed([str(path) for path in (output, picture, report) if path])}")
 
 
-def _describe_quality(model: Any, X: Any, y: Any) -> list[str]:
+def _describe_quality(model: Any, X: Any, y: Any = None, **weights: Any) -> list[str]:
     lines = [
-        f"{measure.replace('_', ' ').capitalize()}: {getattr(model, measure)(X):.4g}"
+        f"{measure.replace('_', ' ').capitalize()}: {getattr(model, measure)(X, **weights):.4g}"
         for measure in ("quantization_error", "topographic_error")
         if hasattr(model, measure)
     ]
     if is_classifier(model) or is_regressor(model):
         measure = "Accuracy" if is_classifier(model) else "R2"
-        lines.append(f"{measure} on the training rows: {model.score(X, y):.4g}")
+        lines.append(f"{measure} on the training rows: {model.score(X, y, **weights):.4g}")
     return lines

@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
 from numpy.lib import format as npy
@@ -27,7 +27,7 @@ from neurocomp.errors import ModelFileError
 FORMAT_VERSION = 1
 DOCUMENT = "model.json"
 LARGEST_DOCUMENT = 1 << 26
-LARGEST_EXPANSION = 100  # of a large file that another program has compressed
+LARGEST_EXPANSION = 100  # of a large file that has been compressed
 
 Path = str | os.PathLike[str]
 
@@ -95,10 +95,12 @@ class Reader:
     def __init__(self, archive: zipfile.ZipFile, file_size: int) -> None:
         self.archive = archive
         self.allowance = LARGEST_DOCUMENT + LARGEST_EXPANSION * file_size
-        if archive.getinfo(DOCUMENT).file_size > LARGEST_DOCUMENT:
-            raise ValueError(f"its {DOCUMENT} is larger than {LARGEST_DOCUMENT:,} bytes")
-        with archive.open(DOCUMENT) as member:
-            self.document = json.loads(member.read(LARGEST_DOCUMENT))
+        # Parsed, JSON can take 25 times its length.
+        limit = min(LARGEST_DOCUMENT, (1 << 20) + LARGEST_EXPANSION * file_size)
+        if archive.getinfo(DOCUMENT).file_size > limit:
+            raise ValueError(f"its {DOCUMENT} is larger than {limit:,} bytes")
+        with open_member(archive, DOCUMENT) as member:
+            self.document = json.loads(member.read(limit))
         if (version := self.document["format"]) > FORMAT_VERSION:
             raise ValueError(
                 f"it has format version {version}, from a newer neurocomp; this one reads up to "
@@ -140,13 +142,32 @@ class Reader:
         self.allowance -= size
         if self.allowance < 0:
             raise ValueError("its arrays are far larger than the file")
-        with self.archive.open(name) as member:
-            npy.read_magic(member)
-            shape, _, dtype = npy.read_array_header_1_0(member)
-            if math.prod(shape) * dtype.itemsize != size - member.tell():
-                raise ValueError(f"{name} declares a shape, {shape}, that its data does not fill")
-            member.seek(0)
-            return npy.read_array(member, allow_pickle=False)
+        with open_member(self.archive, name) as member:
+            check_npy(member, size, name)
+            array = npy.read_array(member, allow_pickle=False)
+            if member.read(1):  # zipfile compares the checksum only at the end
+                raise ValueError(f"{name} has more data than its shape takes")
+        if array.dtype.kind == "c":
+            raise ValueError(f"{name} holds complex numbers")
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    """Only under these two methods does zipfile unpack no more than is asked for."""
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed by another method than Deflate")
+    return archive.open(name)
+
+
+def check_npy(file: IO[bytes], size: int, name: str) -> None:
+    """Refuse a .npy file of `size` bytes that declares more, before memory is taken for it."""
+    is_short = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:
+        raise ValueError(f"{name} holds pickled objects")
+    if math.prod(shape) * max(1, dtype.itemsize) > size - file.tell():
+        raise ValueError(f"{name} declares a shape, {shape}, that its data does not fill")
+    file.seek(0)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -18,6 +20,7 @@ Table = Array | SparseTable
 LARGEST_VALUE = 1e150  # so that products and sums of values stay finite
 MOST_UNITS = 1 << 22  # lanes count units in float32
 MOST_WEIGHTS = 1 << 31
+LARGEST_COUNT = 1 << 62  # so that the sum of two fits the kernels' integers
 
 
 def as_numbers(values: Any, name: str) -> Array:
@@ -34,6 +37,8 @@ def as_numbers(values: Any, name: str) -> Array:
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must hold only numbers: {error}") from None
+    except OverflowError:
+        raise ValueError(f"{name} has a number beyond the limit of {LARGEST_VALUE:g}.") from None
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} is {array.dtype}.")
     if array.dtype.kind not in "biuf":
@@ -127,24 +132,21 @@ def _unusable_cells(table: Table, gaps: bool) -> Iterator[tuple[int, int, float]
             yield start + row, column, block[row, column]
 
 
-def check_count(value: Any, name: str, least: int = 1, most: float = np.inf) -> int:
-    if (
-        not isinstance(value, Integral)
-        or isinstance(value, bool)
-        or not least <= int(value) <= most
-    ):
-        span = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
+def check_count(value: Any, name: str, least: int = 1, most: float = LARGEST_COUNT) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_whole and least <= int(value) <= most):
+        is_open = most == LARGEST_COUNT and not (is_whole and value > most)
+        span = f"of at least {least}" if is_open else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number {span}, not {value!r}.")
     return int(value)
 
 
 def check_number(value: Any, name: str, least: float = 0, most: float = np.inf) -> float:
-    if not isinstance(value, Real) or not (
-        least <= float(value) <= most and np.isfinite(float(value))
-    ):
-        span = f"of at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
-        raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
-    return float(value)
+    with suppress(OverflowError):
+        if isinstance(value, Real) and least <= float(value) <= most and math.isfinite(value):
+            return float(value)
+    span = f"of at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
+    raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
 
 
 def check_size(n_units: int, n_features: int = 1) -> None:

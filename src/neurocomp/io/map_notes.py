@@ -88,8 +88,8 @@ def write_lines(path: Path, *parts: Iterable[str]) -> None:
 def opening(path: Path) -> Iterator[IO[str]]:
     """Open a map file as text. What is wrong with it becomes an error that names the file."""
     try:
-        source = Source(path)
-        with source.open_text(source.encoding()) as text:
+        # These formats record no encoding, so a label's bytes that are not Unicode stay bytes.
+        with Source(path).open_text(errors="backslashreplace") as text:
             yield text
     except (ValueError, TypeError) as error:
         raise ModelFileError(f"Cannot open {path}: {str(error).rstrip('.')}.") from error

@@ -9,9 +9,9 @@ import numpy as np
 
 from neurocomp import __version__
 from neurocomp.core.archive import Path
+from neurocomp.core.elsewhere import import_extra
 from neurocomp.core.files import replacing
 from neurocomp.io.deployed import Deployed
-from neurocomp.io.sources import from_extra
 
 OPSET, IR_VERSION = 17, 8
 TINY = 1e-300
@@ -79,7 +79,7 @@ def _keys(g: Graph, model: Deployed, y: str, known: str, units: str) -> str:
 
 def write_onnx(network: Any, path: Path) -> None:
     """The input is `X`. The outputs are `label`, if there are labels, `unit` and `distance`."""
-    onnx, model = from_extra("onnx", "onnx", "Writing ONNX"), Deployed(network)
+    onnx, model = import_extra("onnx", "onnx", "Writing ONNX"), Deployed(network)
     g, types = Graph(onnx), onnx.TensorProto
     x = g.Cast("X", to=types.DOUBLE)
     known = g.Cast(g.Equal(x, x), to=types.DOUBLE)

@@ -4,23 +4,21 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, cast
 
-# A packed file may unpack to this many bytes, plus this many times its own size.
-UNPACKED_ALLOWANCE, LARGEST_EXPANSION = 1 << 28, 100
+from neurocomp.core.archive import LARGEST_EXPANSION, open_member
+from neurocomp.core.elsewhere import import_extra
 
-# The candidates, likeliest first. Legacy code pages cannot be told apart by a few accents, so
-# only the commonest is one.
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_32", "utf_16", "utf_16_le", "utf_16_be", "utf_8"]
-_BLOCK = 1 << 16
+# A file may stand for this much, plus LARGEST_EXPANSION times its own size.
+UNPACKED_ALLOWANCE, CELL_ALLOWANCE = 1 << 28, 1 << 24
 
 
 def _open_only_member(file: IO[bytes]) -> IO[bytes]:
@@ -30,7 +28,7 @@ def _open_only_member(file: IO[bytes]) -> IO[bytes]:
     ]
     if len(names) != 1:
         raise ValueError(f"the archive holds {len(names)} files, not one; unpack it first")
-    return archive.open(names[0])
+    return open_member(archive, names[0])
 
 
 _UNPACKERS: dict[str, Any] = {
@@ -59,62 +57,45 @@ def packing(file: IO[bytes], path: str | os.PathLike[str]) -> AbstractContextMan
 class Source:
     """A file that can be read more than once. `content` holds it unless it is a plain file."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.path, self.suffix = Path(path), format_suffix(path)
         with open(path, "rb") as file:
             self.content = None if self.path.is_file() else file.read()
-        size = self.path.stat().st_size if self.content is None else len(self.content)
-        self.allowance = UNPACKED_ALLOWANCE + LARGEST_EXPANSION * size
         if unpack := _UNPACKERS.get(self.path.suffix.lower()):
             self.content = self._unpacked(unpack)
+        # Only the forms of Unicode show what they are. A guess among code pages garbles names.
+        with self.open() as file:
+            encoding = encoding or json.detect_encoding(file.read(4))
+        "".encode(encoding)  # refuses an unknown name
+        self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.content is None else len(self.content)
+
+    @property
+    def most_cells(self) -> int:
+        return CELL_ALLOWANCE + LARGEST_EXPANSION * self.size
+
+    def check_cells(self, n_rows: int, n_columns: int) -> None:
+        if n_rows * n_columns > self.most_cells:
+            raise ValueError(
+                f"it spans {n_rows:,} rows by {n_columns:,} columns, which is more than the limit "
+                f"of {self.most_cells:,} cells for a file of its size"
+            )
 
     def open(self) -> IO[bytes]:
         return open(self.path, "rb") if self.content is None else io.BytesIO(self.content)
 
-    def open_text(self, encoding: str) -> IO[str]:
-        codecs.lookup(encoding)  # an unknown name must not leave the file open
-        return io.TextIOWrapper(self.open(), encoding, newline="")
-
-    def check_unpacked_size(self, size: int) -> None:
-        if size > self.allowance:
-            raise ValueError(f"it unpacks to more than the limit of {self.allowance:,} bytes")
-
-    def encoding(self) -> str:
-        import charset_normalizer
-
-        sample = self._telling_bytes()
-        candidates = _WIDE if b"\0" in sample else _NARROW
-        matches = charset_normalizer.from_bytes(
-            sample, threshold=0.5, cp_isolation=candidates, preemptive_behaviour=False
-        )
-        if not matches:
-            raise ValueError(
-                "this is not a text file in UTF-8, UTF-16 or Windows-1252; "
-                "name another encoding with --encoding"
-            )
-        best = (
-            matches[0].encoding
-            if candidates is _WIDE
-            else min((match.encoding for match in matches), key=candidates.index)
-        )
-        return "utf_8_sig" if best == "utf_8" else best
-
-    def _telling_bytes(self) -> bytes:
-        """The first lines that are more than ASCII; the others say nothing about the encoding."""
-        with self.open() as file:
-            if b"\0" in (start := file.read(_BLOCK)):
-                return start
-            file.seek(0)
-            blocks = iter(lambda: file.read(_BLOCK) + file.readline(), b"")
-            block = next((block for block in blocks if not block.isascii()), b"")
-        return b"\n".join(line for line in block.splitlines() if not line.isascii())
+    def open_text(self, errors: str = "strict") -> IO[str]:
+        return io.TextIOWrapper(self.open(), self.encoding, errors, newline="")
 
     def _unpacked(self, unpack: Any) -> bytes:
         content = io.BytesIO()
         try:
             with self.open() as file, unpack(file) as stream:
                 while content.write(stream.read(1 << 20)):
-                    self.check_unpacked_size(content.tell())
+                    check_unpacked_size(content.tell(), file.tell())
                 if self.path.suffix.lower() == ".zip":
                     self.suffix = format_suffix(stream.name)
         except (
@@ -129,17 +110,29 @@ class Source:
         return content.getvalue()
 
 
-def from_extra(library: str, extra: str, job: str) -> Any:
+def check_unpacked_size(size: int, packed_size: int) -> None:
+    if size > (limit := UNPACKED_ALLOWANCE + LARGEST_EXPANSION * packed_size):
+        raise ValueError(f"it unpacks to more than the limit of {limit:,} bytes")
+
+
+@contextmanager
+def naming_the_file(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        return import_module(library)
-    except ImportError:
-        raise ImportError(f"{job} needs {library}: pip install 'neurocomp[{extra}]'") from None
+        yield
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 12) : error.end + 12]
+        raise ValueError(
+            f"{os.fspath(path)}: {repr(near)[1:]} is not {error.encoding}. If the file is text, "
+            "name its code page with --encoding: cp1252 for Western languages on Windows"
+        ) from None
+    except (ValueError, LookupError) as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 @contextmanager
 def reading_with(library: str, kind: str) -> Iterator[Any]:
     """Lend a library of the `files` extra, and make whatever it raises a ValueError."""
-    module = from_extra(library, "files", f"Reading {kind} files")
+    module = import_extra(library, "files", f"Reading {kind} files")
     try:
         yield module
     except MemoryError:

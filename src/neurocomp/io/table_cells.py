@@ -25,7 +25,7 @@ MISSING = frozenset(
     [*_GAP_SIGNS, "NaN", *_GAPS, *map(str.upper, _GAPS), *map(str.capitalize, _GAPS)]
 )
 
-_PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)")
+_PLAIN = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _ACCOUNTING = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _DECORATED = re.compile(r"\W{0,3}(\d+|\d{1,3}([.,' ]\d{3})+)([.,]\d+)?\D{0,8}")

@@ -30,6 +30,12 @@ _TELLING_NAMES = {
     "a rank": "rank|ranking",
     "a date": "(.* )?(date|timestamp)",
 }
+# Text keeps no cell formats, so there only its name tells a spreadsheet's date from an amount.
+_DATE_NAME = re.compile(
+    r"(.* )?(date|datetime|timestamp|datum|fecha|dob|birthday|birthdate)( .*)?"
+    r"|(created|updated|modified|born)( at| on)?|when|day|month"
+)
+_SERIAL_DATES = 10_959, 73_051  # 1930 to 2100
 
 
 def _fold(name: str) -> str:
@@ -62,16 +68,23 @@ def match_columns(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     return [found[0] for found in matches]
 
 
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+
+
 def why_named_apart(name: str) -> str | None:
     """Say what a column's name suggests that it holds, if that is no measurement."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    words = " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+    words = _words(name)
     kinds = (kind for kind, pattern in _TELLING_NAMES.items() if re.fullmatch(pattern, words))
     return next((f"named like {kind}" for kind in kinds), None)
 
 
 def why_no_measurement(name: str, values: Array, is_first: bool) -> str | None:
     """Say why a numeric column is empty or names its rows, or return None if it measures them."""
+    known = values[~np.isnan(values)] if _DATE_NAME.fullmatch(_words(name)) else values[:0]
+    if len(known) and _SERIAL_DATES[0] <= known.min() and known.max() <= _SERIAL_DATES[1]:
+        return "dates, as a spreadsheet numbers them"
     if any(np.any(part > np.floor(part)) for part in (values[:100], values)):
         return None
     if np.isnan(values).all():

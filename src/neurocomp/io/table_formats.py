@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neurocomp.core.archive import check_npy
 from neurocomp.core.checks import Array
 from neurocomp.io.sheet import Sheet, numbered
-from neurocomp.io.sources import Source, reading_with
+from neurocomp.io.sources import Source, check_unpacked_size, reading_with
 
 MOST_SPARSE_FEATURES = 1 << 24
 
@@ -22,7 +23,7 @@ def read_npy(source: Source) -> Sheet:
 
 def open_npy(source: Source) -> Array:
     with reading_with("numpy.lib.format", "NumPy") as npy, source.open() as file:
-        # Mapping finds a shape that the file does not fill before any memory is taken for it.
+        check_npy(file, source.size, "it")
         is_plain = source.content is None
         array = npy.open_memmap(source.path, "r") if is_plain else npy.read_array(file)
     if array.ndim not in (1, 2):
@@ -40,9 +41,16 @@ def npy_sheet(array: Array, first_row: int) -> Sheet:
 
 
 def read_parquet(source: Source) -> Sheet:
-    with reading_with("pyarrow", "Parquet"), source.open() as file:
+    with reading_with("pyarrow.parquet", "Parquet") as parquet, source.open() as file:
+        metadata = parquet.read_metadata(file)
+        n_cells = sum(map(parquet_cells, map(metadata.row_group, range(metadata.num_row_groups))))
+        source.check_cells(metadata.num_rows, n_cells // max(1, metadata.num_rows))
         frame = pd.read_parquet(file)
     return parquet_sheet(frame, 1)
+
+
+def parquet_cells(row_group: Any) -> int:
+    return sum(row_group.column(column).num_values for column in range(row_group.num_columns))
 
 
 def parquet_sheet(frame: pd.DataFrame, first_row: int) -> Sheet:
@@ -84,16 +92,19 @@ def excel_as_text(source: Source, sheet: str | None, decimal: str | None) -> byt
     """One worksheet as tab-separated UTF-8, since it has titles and totals as text tables do."""
     with reading_with("python_calamine", "Excel") as calamine, source.open() as file:
         if zipfile.is_zipfile(file):
-            source.check_unpacked_size(sum(f.file_size for f in zipfile.ZipFile(file).infolist()))
+            members = zipfile.ZipFile(file).infolist()
+            check_unpacked_size(sum(member.file_size for member in members), source.size)
         file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        if sheet is not None and sheet not in names:
+        if sheet is not None and sheet not in (names := book.sheet_names):
             raise ValueError(f"no sheet is named {sheet!r}; the sheets are {', '.join(names)}")
-        chosen = book.get_sheet_by_name(sheet or names[0], load_merged_cells=False)
+        usual = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+        shown = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == usual]
+        chosen = book.get_sheet_by_name(sheet or shown[0], load_merged_cells=False)
+        source.check_cells(*(last + 1 for last in chosen.end or (0, 0)))
         rows = chosen.to_python(skip_empty_area=False)
-    if sheet is None and len(names) > 1:
-        message = f"read the first of the sheets {', '.join(names)}; --sheet chooses another"
+    if sheet is None and len(shown) > 1:
+        message = f"read the first of the sheets {', '.join(shown)}; --sheet chooses another"
         warnings.warn(message, stacklevel=4)
 
     def spell(cell: Any) -> Any:

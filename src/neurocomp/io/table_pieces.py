@@ -10,10 +10,10 @@ from typing import Any
 
 from neurocomp.io import table_formats
 from neurocomp.io.sheet import Sheet
-from neurocomp.io.sources import Source, reading_with
+from neurocomp.io.sources import Source, naming_the_file, reading_with
 from neurocomp.io.table_layout import find_layout, first_lines
 from neurocomp.io.table_text import OpenQuoteError, TextTable
-from neurocomp.io.tables import Table, assign_roles, naming_the_file
+from neurocomp.io.tables import Table, assign_roles
 
 LARGE_FILE = 1 << 28
 PIECE_CHARACTERS = 1 << 24
@@ -35,6 +35,7 @@ def read_pieces(
     label: str | None = None,
     weight: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     **layout: Any,
 ) -> Generator[Table, None, None]:
     """As `read_table`, but the first piece settles which columns are features."""
@@ -51,7 +52,7 @@ def read_pieces(
         elif path.suffix.lower() == ".npy":
             tables = map(table_of, _npy_sheets(path))
         else:
-            tables = _text_tables(Source(path), table_of, **layout)
+            tables = _text_tables(Source(path, encoding), table_of, **layout)
         if (first := next(tables, None)) is None:
             raise ValueError("there are no rows")
         columns, others = list(first.features.columns), first.others.columns
@@ -64,13 +65,11 @@ def _parquet_sheets(path: Path) -> Iterator[Sheet]:
         first_row = 1
         for name in parquet.ParquetDataset(os.fspath(path.absolute())).files:
             with parquet.ParquetFile(name, pre_buffer=False, buffer_size=1 << 20) as file:
-                n_cells = sum(
-                    file.metadata.row_group(0).column(column).num_values
-                    for column in range(file.metadata.num_columns if file.metadata.num_rows else 0)
-                )
-                if not n_cells:
+                if not file.metadata.num_rows:
                     continue
-                n_rows = 1 + PIECE_CELLS * file.metadata.row_group(0).num_rows // n_cells
+                group = file.metadata.row_group(0)
+                n_cells = max(1, table_formats.parquet_cells(group))
+                n_rows = 1 + PIECE_CELLS * group.num_rows // n_cells
                 for batch in file.iter_batches(n_rows):
                     yield table_formats.parquet_sheet(batch.to_pandas(), first_row)
                     first_row += len(batch)
@@ -89,14 +88,13 @@ def _text_tables(
     separator: str | None = None,
     decimal: str | None = None,
     header_row: int | None = None,
-    encoding: str | None = None,
 ) -> Iterator[Table]:
-    with source.open_text(encoding or source.encoding()) as text:
+    with source.open_text() as text:
         layout = find_layout(first_lines(text, header_row), separator, decimal, header_row)
         text.seek(0)
         text.read(len(layout.preamble))
         layout, piece, lines = replace(layout, preamble=""), copy(source), ""
-        ahead = text.read(PIECE_CHARACTERS) + text.readline()
+        piece.encoding, ahead = "utf-8", text.read(PIECE_CHARACTERS) + text.readline()
         while ahead:
             lines, ahead = lines + ahead, text.read(PIECE_CHARACTERS) + text.readline()
             # A piece ends on a row with cells, by which the next rows are numbered.
@@ -104,9 +102,11 @@ def _text_tables(
             last_line = lines[lines.rfind("\n", 0, -1) + 1 :]
             if ahead and not (last_line.strip(is_blank) and ahead.strip(is_blank)):
                 continue
+            if 0 < len(ahead) < PIECE_CHARACTERS:  # alone, a row of totals would pass for data
+                continue
             piece.content = lines.encode()
             try:
-                table = table_of(TextTable(piece, "utf_8", layout).sheet())
+                table = table_of(TextTable(piece, layout, is_last=not ahead).sheet())
             except OpenQuoteError:
                 if ahead and len(lines) < 4 * PIECE_CHARACTERS:  # the cut may be within a cell
                     continue

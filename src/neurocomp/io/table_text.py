@@ -23,8 +23,9 @@ class OpenQuoteError(ValueError):
 
 
 class TextTable:
-    def __init__(self, source: Source, encoding: str, layout: Layout) -> None:
-        self.source, self.encoding, self.layout = source, encoding, layout
+    def __init__(self, source: Source, layout: Layout, is_last: bool = True) -> None:
+        """Of a table in pieces, only the last can end in a footer."""
+        self.source, self.layout, self.is_last = source, layout, is_last
         usual_width = Counter(map(len, layout.sample)).most_common(1)[0][0]
         self.names = numbered(layout.header or [""] * usual_width)
 
@@ -49,7 +50,8 @@ class TextTable:
 
         if len(empty := _empty_rows(frame)):
             frame = frame.drop(index=empty)
-        frame = _without_footer(frame)
+        if self.is_last:
+            frame = _without_footer(frame)
         if self.layout.separator == WHITESPACE and len(short := frame.index[frame[last] == ""]):
             raise self._wrong_width(short[0], "fewer")
         return frame
@@ -68,8 +70,9 @@ class TextTable:
         layout, names = self.layout, self.names
         # Spare columns catch rows that run over, which pandas would sometimes cut in silence.
         spare = list(range(len(names), max(len(names), *map(len, layout.sample)) + 1))
+        self._check_extent(len(names) + len(spare))
         # pandas reads a path on several threads, but miscounts anything more than a plain header.
-        is_plain = self.source.content is None and self.encoding == "utf_8_sig"
+        is_plain = self.source.content is None and self.source.encoding == "utf-8-sig"
         by_path = is_plain and re.fullmatch(r"([^\r\n]+\r?\n)?", layout.preamble)
         skipped = layout.first_row - 1 if by_path else 0
         try:
@@ -77,7 +80,7 @@ class TextTable:
                 stack.enter_context(
                     warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
                 )
-                text = stack.enter_context(self.source.open_text(self.encoding))
+                text = stack.enter_context(self.source.open_text())
                 text.read(len(layout.preamble))
                 frame = pd.read_csv(
                     self.source.path.absolute() if by_path else text,
@@ -104,12 +107,18 @@ class TextTable:
             raise
 
         frame.index += layout.first_row
-        for position in spare:
-            if len(long := frame.pop(position).dropna()):
-                raise self._wrong_width(long.index[0], "more")
+        if len(long := frame.index[frame[spare].notna().any(axis="columns")]):
+            raise self._wrong_width(long[0], "more")
+        frame = frame[names]
         for name in as_text:
             frame[name] = frame[name].fillna("").str.strip()
         return frame
+
+    def _check_extent(self, width: int) -> None:
+        """pandas pads every line, even an empty one, to the table's width."""
+        if width * self.source.size > self.source.most_cells:
+            with self.source.open_text() as text:
+                self.source.check_cells(sum(1 for _ in text), width)
 
     def _wrong_width(self, row: int, comparison: str) -> ValueError:
         return ValueError(

@@ -3,8 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from neurocomp.io import esom, som_pak, table_formats
 from neurocomp.io.sheet import Sheet, spelled
-from neurocomp.io.sources import Source
+from neurocomp.io.sources import Source, naming_the_file
 from neurocomp.io.table_cells import Notation
 from neurocomp.io.table_columns import (
     listed,
@@ -109,9 +108,9 @@ def read_table(
     header_row : int, optional
         The row of column names, counted from 1, or 0 for none. Detected by default.
     encoding : str, optional
-        Of a text file. Detected by default.
+        Of a text file that is not UTF-8, UTF-16 or UTF-32, such as ``"cp1252"``.
     sheet : str, optional
-        The name of a worksheet. The first by default.
+        The name of a worksheet. The first visible one by default.
 
     Raises
     ------
@@ -122,23 +121,13 @@ def read_table(
         If the format needs the ``files`` extra.
     """
     with naming_the_file(path):
-        source = Source(path)
+        source = Source(path, encoding)
         if _is_libsvm(source):
             if columns is not None or ignore or weight or label not in (None, "label"):
                 raise ValueError("a libsvm file has no named columns to choose among")
             return _sparse_table(source)
-        cells = open_sheet(source, separator, decimal, header_row, encoding, sheet)
+        cells = open_sheet(source, separator, decimal, header_row, sheet)
         return assign_roles(cells, columns, ignore, label, weight)
-
-
-@contextmanager
-def naming_the_file(path: str | os.PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}; name its encoding with --encoding") from None
-    except (ValueError, LookupError) as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 def _is_libsvm(source: Source) -> bool:
@@ -159,18 +148,16 @@ def open_sheet(
     separator: str | None,
     decimal: str | None,
     header_row: int | None,
-    encoding: str | None,
     worksheet: str | None,
 ) -> Sheet:
     if source.suffix in _EXCEL:
         source.content = table_formats.excel_as_text(source, worksheet, decimal)
-        separator, encoding = "\t", "utf_8"
+        separator, source.encoding = "\t", "utf-8"
     elif worksheet is not None:
         raise ValueError("--sheet is for Excel files")
     if reader := _READERS.get(source.suffix):
         return reader(source)
-    encoding = encoding or source.encoding()
-    with source.open_text(encoding) as text:
+    with source.open_text() as text:
         lines = first_lines(text, header_row)
         text.seek(0)
         if separator is None and header_row is None:
@@ -178,7 +165,7 @@ def open_sheet(
                 return esom.read_sheet(text, source.suffix)
             if som_pak.is_som_pak(lines, source.suffix):
                 return som_pak.read_sheet(text)
-    return TextTable(source, encoding, find_layout(lines, separator, decimal, header_row)).sheet()
+    return TextTable(source, find_layout(lines, separator, decimal, header_row)).sheet()
 
 
 def assign_roles(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from neurocomp.io.sources import Source
+from neurocomp.io.sources import Source, naming_the_file
 from neurocomp.io.table_columns import match_columns
 from neurocomp.io.tables import open_sheet
 
@@ -29,12 +28,10 @@ def read_folder(folder: str | os.PathLike[str], encoding: str | None = None) -> 
         name = path.relative_to(folder)
         is_hidden = any(part.startswith(".") for part in name.parts)
         if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES and not is_hidden:
-            try:
-                texts[name] = path.read_text(encoding or Source(path).encoding())
-            except ValueError as error:
-                warnings.warn(f"left out {path}: {error}", stacklevel=2)
-            except LookupError as error:
-                raise ValueError(str(error)) from None
+            with naming_the_file(path):
+                source = Source(path, encoding)
+                if path.suffix or _is_text(source):
+                    texts[name] = path.read_text(source.encoding)
     if not texts:
         raise ValueError(f"{os.fspath(folder)} holds no .txt, .md or .rst files")
     labels = pd.Series([name.parts[0] if len(name.parts) > 1 else None for name in texts])
@@ -43,6 +40,11 @@ def read_folder(folder: str | os.PathLike[str], encoding: str | None = None) -> 
         pd.Series([name.as_posix() for name in texts]),
         labels.rename("Folder") if labels.notna().any() else None,
     )
+
+
+def _is_text(source: Source) -> bool:
+    with source.open_text(errors="replace") as text:
+        return "\0" not in text.read(1 << 12)
 
 
 def read_text_table(
@@ -56,9 +58,9 @@ def read_text_table(
     encoding: str | None = None,
 ) -> Documents:
     """A document from each row: from the column `text`, or else the one with the most text."""
-    try:
-        source = Source(path)
-        sheet = open_sheet(source, separator or _separator(source), ".", header_row, encoding, None)
+    with naming_the_file(path):
+        source = Source(path, encoding)
+        sheet = open_sheet(source, separator or _separator(source), ".", header_row, None)
         frame = sheet.read(sheet.names)
 
         def column(wanted: str | None) -> Any:
@@ -69,8 +71,6 @@ def read_text_table(
         return Documents(
             column(text), column(name), None if labels is None else labels.mask(labels == "")
         )
-    except (ValueError, LookupError) as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 def _separator(source: Source) -> str:
