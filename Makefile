@@ -5,6 +5,9 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=undefined
 SANITIZED = $(CURDIR)/build/sanitized
 OLDEST = build/oldest
 FUZZ_SECONDS = 300
+# These install or compile against the package in .venv.
+INSTALLING_TESTS = $(patsubst %,tests/test_%.py,docs embedding example_plugins examples)
+OLDEST_TESTS = $(filter-out $(INSTALLING_TESTS),$(wildcard tests/test_*.py))
 
 .PHONY: demo test test-instruction-sets test-sanitized test-oldest test-wheel fuzz lint benchmark clean
 
@@ -28,8 +31,9 @@ test-sanitized: .venv/built
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 	PYTHONPATH=$(SANITIZED)/lib $(BIN)/pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
 
+# Old releases use what their own, newer dependencies have deprecated.
 test-oldest: .venv/built $(OLDEST)/installed
-	PYTHONPATH=$(CURDIR)/src $(OLDEST)/bin/pytest $(or $(ARGS),$(OLDEST_TESTS))
+	PYTHONPATH=$(CURDIR)/src $(OLDEST)/bin/pytest -W ignore::DeprecationWarning $(or $(ARGS),$(OLDEST_TESTS))
 
 fuzz: .venv/built
 	NEUROCOMP_FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest tests/test_fuzz.py $(ARGS)
@@ -64,7 +68,7 @@ clean:
 # Every dependency, and every extra but PyTorch, at exactly its floor.
 $(OLDEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(OLDEST)
-	$(OLDEST)/bin/pip install --quiet pytest openpyxl $$($(OLDEST)/bin/python -c "import tomllib; \
+	$(OLDEST)/bin/pip install --quiet pytest onnxruntime openpyxl $$($(OLDEST)/bin/python -c "import tomllib; \
 	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	extras = [project['optional-dependencies'][name] for name in ('files', 'onnx', 'dask')]; \
 	print(*sum(extras, project['dependencies']))" | sed 's/>=/==/g')

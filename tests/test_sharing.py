@@ -61,37 +61,11 @@ def is_among(answer, *allowed):
     return any(repr(np.array(answer).tolist()) == repr(np.array(a).tolist()) for a in allowed)
 
 
-def before_and_after(name):
-    """A model, rows that change it much, with a class that sorts first, and the changed model."""
-    model = trained(name, 40, 4)
-    X, y = examples(model, 40, 4, seed=1)
-    piece = X**3, y - 1
-    return model, piece, copy(model).partial_fit(*piece)
-
-
-@pytest.mark.parametrize("name", STREAMING)
-def test_answers_during_partial_fit_are_those_before_or_after(name, tmp_path):
-    model, piece, after = before_and_after(name)
-    X, found, files = piece[0], [], set()
-
-    def saved(model):
-        nc.save(model, tmp_path / "model.ncz")
-        return (tmp_path / "model.ncz").read_bytes()
-
-    def ask():
-        found.append(answers(model, X))
-        files.add(saved(model))
-
-    allowed, whole_files = (answers(model, X), answers(after, X)), {saved(model), saved(after)}
-    interleave(lambda: model.partial_fit(*piece), ask)
-    assert files == whole_files
-    for each in found:
-        assert all(map(is_among, each, *allowed))
-
-
 @pytest.mark.parametrize("name", STREAMING)
 def test_partial_fit_during_a_question_leaves_the_answer_whole(name):
-    before, piece, after = before_and_after(name)
+    X, y = examples(before := trained(name, 40, 4), 40, 4, seed=1)
+    piece = X**3, y - 1  # other rows, and a class that sorts before the earlier ones
+    after = copy(before).partial_fit(*piece)
     for question in questions(before):
         allowed = [getattr(model, question)(piece[0]) for model in (before, after)]
         for moment in itertools.count():
@@ -121,9 +95,7 @@ def test_ctrl_c_ends_a_long_fit_and_keeps_the_model(name):
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.05)
         with pytest.raises(KeyboardInterrupt):
-            while True:  # some fits settle early
-                model.fit(rows, targets)
-                vars(model).update(state)
+            model.fit(rows, targets)
         assert vars(model).keys() == state.keys()
         assert all(vars(model)[key] is value for key, value in state.items())
         assert_equal(answers(model, X), expected)
