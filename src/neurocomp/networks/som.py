@@ -17,6 +17,7 @@ from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.core.smoothing import smooth
 from neurocomp.core.sparse import is_sparse
+from neurocomp.networks.base import require
 from neurocomp.networks.competitive import BatchRule, OnlineRule
 from neurocomp.networks.map_views import MapViews
 from neurocomp.registry.checked import Decay, Shares, make_lattice, split_schedule
@@ -38,10 +39,13 @@ class SOM(MapViews):
     neighbourhood : str or function of (distance, radius)
         "gaussian", "bubble", "cut-gaussian", "triangle", "epanechnikov" or "mexican-hat".
     algorithm : "batch" or "online"
+        Whether units move to weighted means once an epoch, or a little after every row.
     n_epochs, n_steps : int or None
-        Passes over the rows, or single presentations (online only).
+        Passes over the rows, or single presentations (online only). The default is 30 to 60
+        batch epochs, or at least 10 online ones.
     radius, learning_rate : (start, end), a constant, or None
-        The Gaussian's radius is its sigma. Only online training has a learning rate.
+        The Gaussian's radius is its sigma. None takes it from the lattice. Only online training
+        has a learning rate, for which None is (0.5, 0.05).
     schedule : str, function of (start, end, progress), or a pair for (radius, learning_rate)
         "exponential", "linear", "inverse", "two-phase" or "stepwise".
     metric : str
@@ -121,35 +125,36 @@ class SOM(MapViews):
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.lattice_.n_units != self.codebook_.n_units:
-            raise ValueError("its lattice and its codebook differ in size")
+        fits = self.lattice_.n_units == self.codebook_.n_units
+        require(fits, "its lattice and its codebook differ in size")
 
     def _batch_rule(self) -> BatchRule:
         """w_j = sum of h(j, winner(x)) x, over the sum of h(j, winner(x))."""
         radius, shares = self._cooperation()
         last_epoch = max(1, self._total_steps() // self.epoch_length_ - 1)
-        tables: dict[float, Array] = {}
+        tables: dict[float, tuple[Array, bool]] = {}
 
-        def tabulate(progress: float) -> Array:
+        def tabulate(progress: float) -> tuple[Array, bool]:
             if progress not in tables:  # on a small map, a few epochs cost no more than one
-                epochs = round(progress * last_epoch) + np.arange(1, 600 // len(shares.levels))
+                epochs = round(progress * last_epoch) + np.arange(1, min(last_epoch + 1, 4000 // len(shares.levels)))
                 coming = np.append(progress, np.minimum(epochs / last_epoch, 1))
                 tables.clear()
-                tables.update(zip(coming, shares(radius(coming)), strict=True))
+                h = shares(radius(coming))
+                tables.update(zip(coming.tolist(), zip(h, h.min(axis=1) < 0, strict=True), strict=True))
             return tables[progress]
 
         def cooperate(weights: Array, sums: Any, progress: float) -> Any:
-            h = tabulate(progress)
-            if is_sparse(sums) and h.min() >= 0 and len(weights) ** 2 < 2 * weights.size:
+            h, repels = tabulate(progress)
+            if is_sparse(sums) and not repels and len(weights) ** 2 < 2 * weights.size:
                 return batch.Shared(self.lattice_.table.spelt_out(h), sums)
             sums = batch.dense(sums)
-            shared = smooth(self.lattice_.table, h, sums, self.n_jobs)
-            if h.min() < 0:
-                # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
-                d = weights.shape[1]
-                mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:].copy(), self.n_jobs)
-                shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
-                shared[:, d:] = mass
+            if not repels:
+                return smooth(self.lattice_.table, h, sums, self.n_jobs, overwrite=True)
+            # Repulsion could cancel the denominator, so divide the step by the sum of |h|.
+            d, shared = weights.shape[1], smooth(self.lattice_.table, h, sums, self.n_jobs)
+            mass = smooth(self.lattice_.table, np.abs(h), sums[:, d:], self.n_jobs)
+            shared[:, :d] += (mass - shared[:, d:])[:, :d] * weights
+            shared[:, d:] = mass
             return shared
 
         return cooperate
