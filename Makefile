@@ -7,6 +7,9 @@ OLDEST = build/oldest
 FUZZ_SECONDS = 300
 # These install or compile against the package in .venv.
 INSTALLING_TESTS = $(patsubst %,tests/test_%.py,docs embedding example_plugins examples)
+SANITIZED_TESTS = $(KERNEL_TESTS) tests/test_fuzz.py::test_model_files $(patsubst %,tests/test_%.py,\
+	analysis estimator_checks gas lattice model_files networks quantization quantizers som \
+	streaming supervised)
 OLDEST_TESTS = $(filter-out $(INSTALLING_TESTS),$(wildcard tests/test_*.py))
 
 .PHONY: demo test test-instruction-sets test-sanitized test-oldest test-wheel fuzz lint benchmark clean

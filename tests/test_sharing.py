@@ -101,3 +101,15 @@ def test_ctrl_c_ends_a_long_fit_and_keeps_the_model(name):
         assert_equal(answers(model, X), expected)
 
     assert in_a_child(interrupted) == 0
+
+
+@linux_only
+def test_ctrl_c_ends_a_seeding_that_would_take_minutes():
+    def interrupted():
+        X = np.random.default_rng(0).random((2_000_000, 2))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        with pytest.raises(KeyboardInterrupt):
+            nc.CompetitiveLearning(200_000, init="k-means++").fit(X)
+
+    assert in_a_child(interrupted) == 0
