@@ -459,3 +459,25 @@ def test_help_imports_nothing_heavy():
     words = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "--drop-incomplete" in words
     assert not {"pandas", "sklearn", "scipy", "matplotlib"} & set(words)
+
+
+def test_the_printed_error_follows_the_weights(run):
+    Path("w.csv").write_text("x,w\n0.5,3\n4.5,1\n")  # the unit is at 1.5
+    said = run("fit w.csv -o w.ncz --weight w --shape 1 --scale none").out
+    assert "Quantization error: 1.5\n" in said
+
+
+def test_a_column_s_name_may_hold_a_line_break():
+    Path("w.csv").write_text('"body\nmass",b\n0.5,3\n4.5,1\n')
+    assert main(["fit", "w.csv", "-o", "w.ncz", "--columns", "body\nmass"]) == 0
+    assert list(nc.load("w.ncz").feature_names_in_) == ["body mass"]
+
+
+def test_a_folder_loses_no_text_to_its_encoding(run):
+    Path("texts").mkdir()
+    Path("texts/program").write_bytes(b"\x7fELF\0\xff")
+    for number, text in enumerate(["café crème", "red ship", "blue ship"]):
+        Path(f"texts/{number}.txt").write_text(text, "cp1252")
+    assert "0.txt: 'caf\\xe9" in run("documents texts", status=1).err
+    said = run("documents texts --encoding cp1252 --query café").out
+    assert "Mapped 3 documents" in said and "0.txt" in said

@@ -194,3 +194,8 @@ def test_somoclu_keeps_winners_and_neighbours(X, kind):
     col, row = theirs.get_bmus(theirs.get_surface_state()).T
     assert_array_equal(som.predict(X.astype(np.float32)), row * 5 + col)
     assert_allclose(som.umatrix(), theirs.umatrix, rtol=1e-5)
+
+
+def test_a_label_in_a_code_page_keeps_its_bytes(tmp_path):
+    (tmp_path / "m.cod").write_bytes("1 lvq\n1 Järvi\n2 Jörvi\n".encode("latin-1"))
+    assert list(nc.load(tmp_path / "m.cod").unit_labels_) == [r"J\xe4rvi", r"J\xf6rvi"]

@@ -49,4 +49,5 @@ def names(texts: list[str] | None) -> list[str] | None:
     """Gather a repeated option of comma-separated names; quotes protect a name's own commas."""
     if not texts:
         return None
-    return [name for row in csv.reader(texts, skipinitialspace=True) for name in row if name]
+    lines = (" ".join(text.splitlines()) for text in texts)  # as in a header's cells
+    return [name for row in csv.reader(lines, skipinitialspace=True) for name in row if name]

@@ -2,8 +2,8 @@
  *
  * Python hands over a capsule, from `Codebook.capsule()` or `LiveMap.capsule()`, and
  * `neurocomp_open` turns it into a table of functions. There is nothing to link against. The
- * functions need no GIL. They allocate nothing, except that winner_f32 does for a row of more than
- * 4,096 values if the codebook is float64 or not Euclidean. Keep a reference to the capsule while
+ * functions need no GIL. They allocate nothing, except that a Codebook's winner_f32 may for a row
+ * of more than 4,096 values, and returns -1 if it cannot. Keep a reference to the capsule while
  * using them.
  *
  * Within a version, fields are only ever added at the end; `size` says how many there are. */
