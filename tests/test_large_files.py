@@ -73,11 +73,11 @@ def test_the_command_goes_on_from_its_checkpoint(frame, capsys):
     assert "differs in its n_epochs" in capsys.readouterr().err
 
 
-@pytest.mark.filterwarnings("ignore:left out row")
 @pytest.mark.parametrize("size", range(8, 60, 3))
-def test_only_the_file_s_last_row_can_hold_totals(tmp_path, monkeypatch, size):
+def test_only_the_file_s_last_row_can_hold_totals(tmp_path, monkeypatch, recwarn, size):
     monkeypatch.setattr(table_pieces, "PIECE_CHARACTERS", size * 3)
     for kinds in (["a", "b", "c", "d", "Sum"] * 4 + ["e"], ["a", "b", "c"] * 7 + ["Total"]):
         (path := tmp_path / "t.csv").write_text("kind,x\n" + "".join(f"{k},1.5\n" for k in kinds))
         pieces = table_pieces.read_pieces(path)
         assert [kind for piece in pieces for kind in piece.others["kind"]] == kinds[:21]
+    assert [str(each.message) for each in recwarn] == ["left out row 23, which holds totals"]
