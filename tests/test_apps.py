@@ -301,7 +301,7 @@ def test_documents_command(run, corpus, rng):
     texts, topics = corpus
     for number, (text, topic) in enumerate(zip(texts, topics, strict=True)):
         Path("texts", topic).mkdir(parents=True, exist_ok=True)
-        Path("texts", topic, f"{number}.txt").write_text(f"{text} café", "cp1252")
+        Path("texts", topic, f"{number}.txt").write_text(f"{text} café", "utf-16")
     Path("texts/.hidden.txt").write_text("comet")
     Path("texts/empty.txt").touch()
     said = run("documents texts -o a.html --query comet --query zebra --seed 0")

@@ -156,6 +156,8 @@ def _cut(pixels: Array, block: int) -> Array:
 
 def _distinct(rows: Array) -> Array:
     whole_rows = np.ascontiguousarray(rows).view(f"V{rows.shape[1]}")
+    parts = np.array_split(whole_rows, 1 + len(rows) // 500_000)  # Ctrl-C waits for a sort
+    whole_rows = np.concatenate([np.unique(part) for part in parts])
     return np.unique(whole_rows).view(np.uint8).reshape(-1, rows.shape[1])
 
 

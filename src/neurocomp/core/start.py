@@ -71,7 +71,8 @@ def _seeds(
     seeding = kernels(live.dtype).Seeding(
         live.layer, contiguous(points, live.dtype), contiguous(masses, live.dtype)
     )
-    return sample[[seeding.add(draws[0, :1]), *map(seeding.add, draws[1:])]]
+    # Unlike `map`, a comprehension lets Ctrl-C through.
+    return sample[[seeding.add(each) for each in (draws[0, :1], *draws[1:])]]
 
 
 def at_random(rows: Rows, n_units: int, rng: np.random.Generator) -> Array:

@@ -48,9 +48,14 @@ def require(holds: Any, problem: str = "its arrays do not fit together") -> None
         raise ValueError(problem)
 
 
-def check_counters(*counts: Any) -> None:
+def check_counters(seed: Any, *counts: Any) -> None:
+    check_count(seed, "its seed", 0, (1 << 64) - 1)
     for count in counts:
-        check_count(count, "each counter", 0, (1 << 64) - 1)
+        check_count(count, "each counter", 0)
+
+
+def check_floats(*arrays: Any) -> None:
+    require(all(array.dtype.kind == "f" for array in arrays), "an array holds no real numbers")
 
 
 def check_places(places: Array, count: int, classes: Array) -> None:
@@ -163,6 +168,7 @@ class Network(BaseEstimator):
     def _check_state(self) -> None:
         """Refuse loaded attributes that do not fit together: the kernels trust their shapes."""
         names = getattr(self, "feature_names_in_", None)
+        require(names is None or all(isinstance(name, str) for name in names))
         require(names is None or len(names) == self.n_features_in_)
 
     def _count_steps(self, epoch_length: int, default: int) -> int:

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocomp.core import batch, online, start
-from neurocomp.core.checks import Array, check_choice, check_count, check_size
+from neurocomp.core.checks import Array, check_choice, check_count, check_number, check_size
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.elsewhere import is_dask
 from neurocomp.core.metric import Metric, measure_scale
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.core.search import Search
-from neurocomp.networks.base import STEPS_AT_ONCE, Report, check_counters, require
+from neurocomp.networks.base import STEPS_AT_ONCE, Report, check_counters, check_floats, require
 from neurocomp.networks.checkpoints import Checkpoint
 from neurocomp.networks.lookups import Lookups
 
@@ -150,8 +150,9 @@ class CompetitiveNetwork(Lookups):
             low.shape == high.shape == (d,)
             and (self.unit_sums_ is None or self.unit_sums_.shape in [(m, d + 1), (m, 2 * d + 1)])
             and self.history_.ndim == 1
-            and self.weight_unit_ > 0
+            and check_number(self.weight_unit_, "its unit of weight") > 0
         )
+        check_floats(low, high, low if self.unit_sums_ is None else self.unit_sums_)
 
     def _source(self, X: Any, reset: bool) -> Callable[..., Rows]:
         device = self._device_for(X) if self._scales_out else None

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurocomp._ext import kernels
 from neurocomp.core import online
-from neurocomp.core.checks import Array
+from neurocomp.core.checks import Array, check_number
 from neurocomp.core.ranks import sum_by_rank
 from neurocomp.core.rows import Rows
 from neurocomp.core.search import Search
@@ -156,6 +156,10 @@ class NeuralGas(Gas):
         if not is_stream and isinstance(self.init, str) and self.init == "k-means++":
             # With few rows a unit, cooperation would gather units that this start has placed well.
             self.default_radius_ = min(self.default_radius_, max(0.1, len(rows) / m / 30))
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_number(self.default_radius_, "its default radius")
 
     def _fewest_default_steps(self) -> int:
         return max(40_000, 200 * self.codebook_.n_units)

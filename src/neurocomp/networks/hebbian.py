@@ -17,10 +17,11 @@ from neurocomp.core.checks import (
     check_choice,
     check_count,
     check_number,
+    check_size,
 )
 from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows
-from neurocomp.networks.base import check_counters
+from neurocomp.networks.base import STEPS_AT_ONCE, check_counters
 from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
 from neurocomp.registry.checked import Decay
 
@@ -94,7 +95,10 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)
         seed = self.seed_ if self.shuffle else None
         with self._progress(n_steps) as report:
-            online.present(rows, steps, seed, learn, rows.dtype, 100 + weights.size, report)
+            stride = len(rows) * max(1, STEPS_AT_ONCE // len(rows))
+            for start in range(0, n_steps, stride):
+                some = steps[start : start + stride]
+                online.present(rows, some, seed, learn, rows.dtype, 100 + weights.size, report)
         self.weights_, self.activity_ = weights[:, :d].copy(), levels
         self.n_steps_seen_ += n_steps
 
@@ -102,7 +106,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
         return self.data_unit_ if self.data_unit_ >= 1e-300 else 1.0
 
     def _first_weights(self, rows: Rows) -> Array:
-        shape = self._n_units(), rows.n_features
+        check_size(*(shape := (self._n_units(), rows.n_features)))
         if isinstance(self.init, str):
             check_choice(self.init, "init", ["random"])
             weights = self._draw(rows, shape)
@@ -138,6 +142,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
         m, d = check_count(len(self.weights_), "its count of units"), self.n_features_in_
         self._check_array("weights_", (m, d))
         self._check_array("mean_", (d,))
+        check_number(np.abs(self.mean_).max(), "its mean", most=2 * LARGEST_VALUE)
         self._check_array("activity_", (m,))
         check_number(self.data_unit_, "its data unit")
         check_counters(self.seed_, self.n_steps_seen_, self.n_samples_seen_, self.epoch_length_ - 1)

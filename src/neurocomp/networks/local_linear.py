@@ -16,7 +16,7 @@ from neurocomp.core.lattice import Shape
 from neurocomp.core.local_fits import fit_planes
 from neurocomp.core.metric import measure_scale
 from neurocomp.core.rows import Rows
-from neurocomp.networks.base import require
+from neurocomp.networks.base import check_floats, require
 from neurocomp.networks.supervised import PrototypeRegressor
 from neurocomp.networks.supervised_som import UNTRAINED, OnAMap
 from neurocomp.registry.checked import Decay, Shares, split_schedule
@@ -235,6 +235,7 @@ init, shuffle, random_state, n_jobs, verbose
     def _check_state(self) -> None:
         super()._check_state()
         require(self.unit_slopes_.shape == (*self.unit_outputs_.shape, self.n_features_in_))
+        check_floats(self.unit_slopes_)
 
 
 def _observed(observe: Observer, command: Array, n_features: int) -> Array:

@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp._ext import kernels
-from neurocomp.core.checks import Array, check_count, check_number, check_size
+from neurocomp.core.checks import LARGEST_VALUE, Array, check_count, check_number, check_size
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.networks.base import on_one_state
@@ -124,6 +124,7 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
     def _check_state(self) -> None:
         super()._check_state()
         self._check_array("mean_", (self.n_features_in_,))
+        check_number(np.abs(self.mean_).max(), "its mean", most=2 * LARGEST_VALUE)
         self._check_array("covariance_", (self.n_features_in_,) * 2)
         check_count(self.n_samples_seen_, "its count of rows")
         check_number(self.total_weight_, "its total weight")

@@ -15,7 +15,7 @@ from neurocomp.core.lattice import Lattice, Shape
 from neurocomp.core.metric import measure_scale
 from neurocomp.core.rows import Rows
 from neurocomp.networks.answers import is_missing, read_targets
-from neurocomp.networks.base import require
+from neurocomp.networks.base import check_counters, check_floats, require
 from neurocomp.networks.som import SOM
 from neurocomp.networks.supervised import (
     PrototypeClassifier,
@@ -70,6 +70,7 @@ class OnAMap(SupervisedNetwork):
 
     def _check_state(self) -> None:
         super()._check_state()
+        check_counters(self.seed_)
         fits = self.lattice_.n_units == self.codebook_.n_units
         require(fits, "its lattice and its codebook differ in size")
 
@@ -213,6 +214,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
     def _check_state(self) -> None:
         super()._check_state()
         require(self.unit_probabilities_.shape == (self.codebook_.n_units, len(self.classes_)))
+        check_floats(self.unit_probabilities_)
 
 
 class SOMRegressor(PrototypeRegressor, SupervisedSOM):
