@@ -58,7 +58,9 @@ def summarise(results: dict[str, dict[str, Cost]]) -> None:
     for group, calls in groups.items():
         slowest = max(calls, key=lambda call: calls[call]["usual"].seconds)
         steepest = [
-            max((growth(c, size) for c in calls.values() if c[size].seconds > NOTICEABLE), default=0)
+            max(
+                (growth(c, size) for c in calls.values() if c[size].seconds > NOTICEABLE), default=0
+            )
             for size in ("rows", "model")
         ]
         peak = max(cost.megabytes for costs in calls.values() for cost in costs.values())

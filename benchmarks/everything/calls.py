@@ -32,7 +32,7 @@ OWNERS: dict[str, Callable[[Inputs], Any]] = {
     "Lattice": lambda d: nc.Lattice.grid(d.shape, cell="hexagon"),
     "LiveMap": lambda d: nc.LiveMap(d.som, 1),
     "Table": lambda d: nc.read_table(path_of(d, "rows.csv"), label="x0"),
-    "Tour": lambda d: apps.Tour(d.order, 1, d.cities, "euclidean"),
+    "Tour": lambda d: apps.solve_tsp(d.cities, d.seed),
 }
 
 
@@ -76,8 +76,9 @@ ARGUMENTS: dict[str, Callable[[Inputs], dict[str, Any]]] = {
     "analysis.voronoi_cells": lambda d: {"box": (0, 0, 1, 1)},
     "apps.psnr": lambda d: {"copy": d.image[::-1]},
     "apps.read_tsplib": lambda d: {"path": path_of(d, "cities.tsp")},
-    "competition.share_resources": lambda d: {"inputs": d.random(d.n_rows // 100, 16)}
-    | {"weights": d.random(d.n_units, 16)},
+    "competition.share_resources": lambda d: (
+        {"inputs": d.random(d.n_rows // 100, 16)} | {"weights": d.random(d.n_units, 16)}
+    ),
     "io.from_minisom": lambda d: {"minisom": _minisom(d)},
     "io.from_somoclu": lambda d: {"somoclu": _somoclu(d)},
     "io.read_wts": lambda d: {"path": path_of(d, "map.wts")},
@@ -121,6 +122,8 @@ def _method(owner: str, method: str, d: Inputs) -> Callable[[], Any]:
         target, given = d.network(owner), d.training_set(owner)
         if method == "fit":  # which the other cases of this network then need not repeat
             d.fitted_networks[owner] = target
+        elif method == "fit_feedback":
+            target.set_params(n_epochs=1)
     else:
         target, given = d.fitted(owner), d.training_set(owner)
         if method == "predict_inverse":
@@ -148,7 +151,9 @@ def _members(owner: type) -> list[str]:
         if isinstance(member, property | cached_property | classmethod | staticmethod)
         or inspect.isfunction(member)
     }
-    return sorted((name for name in found if name[0] != "_"), key=lambda name: (name != "fit", name))
+    return sorted(
+        (name for name in found if name[0] != "_"), key=lambda name: (name != "fit", name)
+    )
 
 
 def cases() -> Iterator[tuple[str, Case]]:

@@ -5,6 +5,8 @@ from libc.math cimport exp, log
 include "ranker.pxi"
 include "edges.pxi"
 include "growing_gas.pxi"
+include "paths.pxi"
+include "ring.pxi"
 
 
 cdef inline Py_ssize_t ranks_within(double radius, double depth, Py_ssize_t m) noexcept nogil:

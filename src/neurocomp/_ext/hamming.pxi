@@ -15,42 +15,31 @@ cdef struct Recall:
     Py_ssize_t pattern, distance, n_tied
 
 
-cdef inline void count_differences(
-    const uint64_t* patterns, Py_ssize_t n, const uint64_t* x, const uint64_t* known,
-    Py_ssize_t width, Py_ssize_t* out,
+include "slices.pxi"
+
+
+cdef inline Py_ssize_t count_differences(
+    const uint64_t* pattern, const uint64_t* x, const uint64_t* known, Py_ssize_t width
 ) noexcept nogil:
-    """The known bits in which x differs from each of `n` patterns."""
-    cdef Py_ssize_t w, t
-    cdef uint64_t word, mask
-    for t in range(n):
-        out[t] = 0
+    cdef Py_ssize_t w, total = 0
     for w in range(width):
-        word, mask = x[w], known[w] if known != NULL else ~0ULL
-        for t in range(n):
-            out[t] += count_bits((patterns[t * width + w] ^ word) & mask)
+        total += count_bits((pattern[w] ^ x[w]) & known[w])
+    return total
 
 
-cdef inline void scan_patterns(
-    const uint64_t* patterns, Py_ssize_t start, Py_ssize_t stop, const uint64_t* x,
-    const uint64_t* known, Py_ssize_t width, Recall* out,
+cdef inline Recall scan_patterns(
+    const uint64_t* patterns, Py_ssize_t n, const uint64_t* x, const uint64_t* known,
+    Py_ssize_t width,
 ) noexcept nogil:
-    cdef Recall best = out[0]
-    cdef Py_ssize_t j, t, distance, signs
-    cdef Py_ssize_t group[4]
-    for j in range(start, stop, 4):
-        if j + 4 <= stop:  # most groups hold nothing as near as the best: one branch passes them
-            count_differences(patterns + j * width, 4, x, known, width, group)
-            signs = 0
-            for t in range(4):
-                signs |= group[t] - best.distance - 1
-            if signs >= 0:
-                continue
-        for t in range(j, min(j + 4, stop)):
-            count_differences(patterns + t * width, 1, x, known, width, &distance)
+    cdef Recall best = Recall(0, 64 * width, 0)
+    cdef Py_ssize_t j, distance
+    for j in range(n):
+        distance = count_differences(patterns + j * width, x, known, width)
+        if distance <= best.distance:
             if distance < best.distance:
-                best = Recall(t, distance, 0)
-            best.n_tied += distance == best.distance
-    out[0] = best
+                best = Recall(j, distance, 0)
+            best.n_tied += 1
+    return best
 
 
 def nearest_patterns(
@@ -58,27 +47,23 @@ def nearest_patterns(
     Py_ssize_t[:, ::1] out,
 ):
     """For each row: the first nearest pattern, its distance in known bits, and how many tie."""
-    cdef Py_ssize_t first, stop, row, width = rows.shape[1], cacheful = 8 + 4096 // width // 8 * 8
+    cdef Py_ssize_t row, m = patterns.shape[0], width = rows.shape[1]
     cdef const uint64_t* stored = &patterns[0, 0]
-    cdef const uint64_t* x
     cdef Recall* best = <Recall*>&out[0, 0]
+    # Fewer would not repay the cutting of slices, and wider ones would leave the cache.
+    if rows.shape[0] >= 8 and m >= 100 and width <= 1024:
+        for row in range(rows.shape[0]):
+            best[row] = Recall(0, 64 * width + 1, 0)
+        scan_slices(patterns, rows, known, best)
+        return
     with nogil:
         for row in range(rows.shape[0]):
-            best[row] = Recall(0, 64 * width, 0)
-        for first from 0 <= first < patterns.shape[0] by cacheful:
-            stop = min(first + cacheful, patterns.shape[0])
-            for row in range(rows.shape[0]):
-                x = &rows[row, 0]
-                if known is not None:
-                    scan_patterns(stored, first, stop, x, &known[row, 0], width, best + row)
-                elif width == 1:
-                    scan_patterns(stored, first, stop, x, NULL, 1, best + row)
-                elif width == 2:
-                    scan_patterns(stored, first, stop, x, NULL, 2, best + row)
-                elif width == 4:
-                    scan_patterns(stored, first, stop, x, NULL, 4, best + row)
-                else:
-                    scan_patterns(stored, first, stop, x, NULL, width, best + row)
+            if width == 1:
+                best[row] = scan_patterns(stored, m, &rows[row, 0], &known[row, 0], 1)
+            elif width == 4:
+                best[row] = scan_patterns(stored, m, &rows[row, 0], &known[row, 0], 4)
+            else:
+                best[row] = scan_patterns(stored, m, &rows[row, 0], &known[row, 0], width)
 
 
 def pattern_distances(
@@ -86,9 +71,10 @@ def pattern_distances(
     double[:, ::1] out,
 ):
     """The count of known bits in which each row differs from each pattern."""
-    cdef Py_ssize_t row, j, count, width = rows.shape[1]
+    cdef Py_ssize_t row, j, width = rows.shape[1]
     with nogil:
         for row in range(rows.shape[0]):
             for j in range(patterns.shape[0]):
-                count_differences(&patterns[j, 0], 1, &rows[row, 0], &known[row, 0], width, &count)
-                out[row, j] = count
+                out[row, j] = count_differences(
+                    &patterns[j, 0], &rows[row, 0], &known[row, 0], width
+                )

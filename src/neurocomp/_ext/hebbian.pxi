@@ -66,30 +66,43 @@ def train_sanger(
     same, but a large component cannot then drown a small one in the output that learns it.
     The rows of `weights` are padded with zeros to whole packs.
     """
-    cdef Py_ssize_t step, i, f, m = weights.shape[0], width = weights.shape[1]
+    cdef Py_ssize_t step, i, m = weights.shape[0], width = weights.shape[1]
     cdef Arena arena = Arena()
     cdef double* x = <double*>arena.take(width, sizeof(double))
     cdef double* remainder = <double*>arena.take(width, sizeof(double))
-    cdef double* unit
     cdef double rate, y
-    cdef vd w, rest
     with nogil:
         for step in range(rows.shape[0]):
             take_input(&rows[step, 0], &centre[0], factor, rows.shape[1], x)
             memcpy(remainder, x, width * sizeof(double))
+            y = dot_doubles(&weights[0, 0], x, width)
             for i in range(m):
-                unit, rate = &weights[i, 0], rates[step]
-                y = dot_doubles(unit, x if levels is None else remainder, width)
+                rate, outputs[step] = rates[step], y
                 if levels is not None:
                     # The level holds this step's own share, so rate * y^2 stays below 1.
                     levels[i] += rate * (y * y - levels[i])
                     rate /= levels[i] + 1e-28  # a unit that sees only rounding stays put
-                for f in range(0, width, 8):
-                    w = vd_load(unit + f)
-                    rest = vd_fma(vd_all(-y), w, vd_load(remainder + f))
-                    vd_store(remainder + f, rest)
-                    vd_store(unit + f, vd_fma(vd_all(rate * y), rest, w))
-                outputs[step] = y
+                y = deflate(
+                    &weights[i, 0], y, rate, remainder, width, &weights[min(i + 1, m - 1), 0],
+                    x if levels is None else remainder,
+                )
+
+
+cdef inline double deflate(
+    double* unit, double y, double rate, double* remainder, Py_ssize_t width,
+    const double* next_unit, const double* next_input,
+) noexcept nogil:
+    """Take a unit's part out of the remainder and move the unit. The same pass, which hides the
+    wait for the next unit's weights, finds that one's output."""
+    cdef Py_ssize_t f
+    cdef vd w, rest, total = vd_all(0), other = vd_all(0)
+    for f in range(0, width, 8):
+        w = vd_load(unit + f)
+        rest = vd_fma(vd_all(-y), w, vd_load(remainder + f))
+        vd_store(remainder + f, rest)
+        vd_store(unit + f, vd_fma(vd_all(rate * y), rest, w))
+        total, other = other, vd_fma(vd_load(next_unit + f), vd_load(next_input + f), total)
+    return vd_sum(vd_add(total, other))
 
 
 def weigh_deviations(

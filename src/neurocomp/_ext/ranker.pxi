@@ -143,3 +143,21 @@ cdef class Ranker:
             self.order[j] = at
         for i in range(n):
             self.order[i] = self.units[self.order[i]]
+
+
+def rank_units(Layer layer, const real[:, ::1] rows, int32_t[:, ::1] units, double[:, ::1] out):
+    """For each row, every unit and its distance, nearest first. The rows must be finite."""
+    cdef Ranker ranker = Ranker(layer)
+    cdef Lookahead lookahead = Lookahead(layer, rows)
+    cdef Sweep sweep = layer.share_of_sweep(0, 1)
+    cdef Py_ssize_t row, i, m = layer.n_units
+    with nogil:
+        for row in range(rows.shape[0]):
+            lookahead.fetch(&sweep, row)
+            for i in range(m if layer.metric == COSINE else 0):  # its keys cancel at small angles
+                sweep.keys[i] = <real>layer.cosine_distance(&sweep, i)
+            ranker.rank(sweep.keys, max(0, lowest_key(sweep.keys, 0, sweep.stop).unit), m)
+            for i in range(m):
+                units[row, i], out[row, i] = ranker.order[i], sweep.keys[ranker.order[i]]
+            for i in range(0 if layer.metric == COSINE else m):
+                out[row, i] = layer.distance(out[row, i])

@@ -255,17 +255,42 @@ def suppress_noise(double[:, ::1] rows, double threshold):
             to_unit_length(&rows[row, 0], rows.shape[1])
 
 
-cdef inline void score_categories(
-    const double* weights, Py_ssize_t n, const double* columns, Py_ssize_t d, double* scores
+cdef struct Eight:
+    # Eight rows, one in each lane, without the features that are 0 in all of them.
+    double* columns
+    Py_ssize_t* features
+    Py_ssize_t count
+
+
+cdef inline void take_eight(
+    const double* rows, Py_ssize_t n, Py_ssize_t d, Eight* eight
 ) noexcept nogil:
-    """The dot products of `n` categories, ROWS at most, with 8 rows that lie one in each lane."""
-    cdef Py_ssize_t f, r
+    cdef Py_ssize_t f, lane, count = 0
+    cdef bint is_used
+    for f in range(d):
+        is_used = False
+        for lane in range(n):
+            eight.columns[8 * count + lane] = rows[lane * d + f]
+            is_used |= rows[lane * d + f] != 0
+        eight.features[count] = f
+        count += is_used
+    eight.count = count
+
+
+cdef inline void score_categories(
+    const double* weights, Py_ssize_t n, Eight eight, Py_ssize_t d, double* scores
+) noexcept nogil:
+    """The dot products of `n` categories, ROWS at most, with the rows."""
+    cdef Py_ssize_t i, r
     cdef vd totals[ROWS]
+    cdef vd column
+    cdef const double* w
     for r in range(n):
         totals[r] = vd_all(0)
-    for f in range(d):
+    for i in range(eight.count):
+        w, column = weights + eight.features[i], vd_load(eight.columns + 8 * i)
         for r in range(n):
-            totals[r] = vd_fma(vd_all(weights[r * d + f]), vd_load(columns + 8 * f), totals[r])
+            totals[r] = vd_fma(vd_all(w[r * d]), column, totals[r])
     for r in range(n):
         vd_store(scores + 8 * r, totals[r])
 
@@ -281,7 +306,9 @@ def learn_directions(
     cdef Py_ssize_t row, lane, f, j, d = rows.shape[1]
     cdef Arena arena = Arena()
     cdef double* shared = <double*>arena.take(d, sizeof(double))
-    cdef double* columns = <double*>arena.take(8 * d, sizeof(double))
+    cdef Eight eight = Eight(
+        <double*>arena.take(d, sizeof(vd)), <Py_ssize_t*>arena.take(d, sizeof(Py_ssize_t)), 0
+    )
     cdef double* scores = <double*>arena.take(8 * weights.shape[0], sizeof(double))
     cdef const double* x
     cdef double* w
@@ -289,13 +316,11 @@ def learn_directions(
     with nogil:
         for row in range(rows.shape[0]):
             if row % 8 == 0:
-                for lane in range(min(8, rows.shape[0] - row)):
-                    for f in range(d):
-                        columns[8 * f + lane] = rows[row + lane, f]
+                take_eight(&rows[row, 0], min(8, rows.shape[0] - row), d, &eight)
                 for j from 0 <= j <= count - ROWS by ROWS:
-                    score_categories(&weights[j, 0], ROWS, columns, d, scores + 8 * j)
+                    score_categories(&weights[j, 0], ROWS, eight, d, scores + 8 * j)
                 for j in range(count - count % ROWS, count):
-                    score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+                    score_categories(&weights[j, 0], 1, eight, d, scores + 8 * j)
             x, lane, best, fresh, j = &rows[row, 0], row % 8, -INFINITY, 0, REFUSED
             for f in range(d if count < weights.shape[0] else 0):
                 fresh += fabs(x[f])
@@ -317,6 +342,6 @@ def learn_directions(
             else:
                 j = REFUSED
             if j >= 0:
-                score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+                score_categories(&weights[j, 0], 1, eight, d, scores + 8 * j)
             out[row] = j
     return count

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neurocomp._ext import kernels
+from neurocomp.analysis.paths import are_adjacent, path_lengths
 from neurocomp.analysis.quality import mean_over_rows
 from neurocomp.analysis.space import (
     blocks,
     check_pair,
-    connected_edges,
     dense,
-    graph_of,
     indexable,
     with_distances,
     with_weights,
@@ -21,19 +22,12 @@ from neurocomp.analysis.space import (
 from neurocomp.core.checks import Array, check_count
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice
+from neurocomp.core.metric import Metric
 from neurocomp.core.rows import spread_out
+from neurocomp.core.threads import run_split
 
 MOST_PAIRS = 1600**2
 MOST_SAMPLE_VALUES = 1 << 22
-
-
-def are_adjacent(lattice: Lattice, pairs: Array) -> Array:
-    """Whether each pair of units, in an array of shape (n, 2), are neighbours."""
-    from scipy.sparse import csr_array
-
-    starts, units = lattice.adjacency
-    graph = csr_array((np.ones(len(units), bool), units, starts), (lattice.n_units,) * 2)
-    return graph[pairs[:, 0], pairs[:, 1]]
 
 
 def topographic_error(
@@ -57,29 +51,8 @@ def kaski_lagus_error(
     units, distances = book.nearest(indexable(X), min(2, book.n_units), n_jobs=n_jobs)
     ends = np.maximum(units[:, [0, -1]], 0)
     keys, pair_of_row = np.unique(ends[:, 0] * book.n_units + ends[:, 1], return_inverse=True)
-    paths = _path_lengths(lattice, book, np.column_stack(np.divmod(keys, book.n_units)))
+    paths = path_lengths(lattice, book, np.column_stack(np.divmod(keys, book.n_units)), n_jobs)
     return mean_over_rows(distances[:, 0] + paths[pair_of_row], units[:, 0], sample_weight)
-
-
-def _path_lengths(lattice: Lattice, codebook: Codebook, pairs: Array) -> Array:
-    from scipy.sparse.csgraph import dijkstra
-
-    edges = connected_edges(lattice)
-    edge_lengths = np.maximum(codebook.between(edges), 0)
-    graph, lengths = graph_of(lattice.n_units, edges, edge_lengths), np.full(len(pairs), np.inf)
-    if codebook.metric not in ("cosine", "tanimoto"):  # by the triangle inequality
-        adjacent = are_adjacent(lattice, pairs)
-        lengths[adjacent] = codebook.between(pairs[adjacent])
-    # Most paths are short, so the search widens only for those that it has not found.
-    typical = edge_lengths.sum() / max(1, len(edge_lengths))
-    for limit in (4 * typical, 12 * typical, 36 * typical, np.inf):
-        unknown = np.flatnonzero(np.isinf(lengths))
-        sources, source_of = np.unique(pairs[unknown, 0], return_inverse=True)
-        for part in blocks(len(sources), lattice.n_units // 8 + 1):
-            found = dijkstra(graph, indices=sources[part], limit=limit)
-            these = slice(*source_of.searchsorted([part.start, part.stop]))
-            lengths[unknown[these]] = found[source_of[these] - part.start, pairs[unknown[these], 1]]
-    return lengths
 
 
 def topographic_product(
@@ -93,15 +66,17 @@ def topographic_product(
     check_pair(lattice, codebook)
     book, m = with_distances(codebook), lattice.n_units
     max_units = max(100, MOST_PAIRS // m) if max_units is None else max_units
-    origins, total = spread_out(m, check_count(max_units, "max_units")), 0.0
-    for part in blocks(len(origins), m):
-        order, in_data = _others(book, origins[part], n_jobs)
-        on_map = np.take_along_axis(lattice.distances(origins[part]), order, axis=1)
+    origins = spread_out(m, check_count(max_units, "max_units"))
+
+    def summed_logs(units: Array, order: Array, in_data: Array) -> Array:
+        on_map = np.take_along_axis(_levels(lattice, units), order, axis=1)
         by_map = np.argsort(on_map, axis=1, kind="stable")  # the data's order settles ties
         floor = np.maximum(1e-12 * in_data[:, -1:], 1e-300)  # for units that coincide
-        logs = np.log(np.maximum(in_data, floor) * on_map)
+        logs = np.log(np.maximum(in_data, floor) * lattice.table.levels[on_map])
         ratios = np.take_along_axis(logs, by_map, axis=1) - logs
-        total += (ratios.cumsum(axis=1) / (2 * np.arange(1, m))).sum()
+        return (ratios.cumsum(axis=1) / (2 * np.arange(1, m))).sum()
+
+    total = _sum_over_rankings(book, origins, summed_logs, m, n_jobs)
     return float(total / (len(origins) * max(1, m - 1)))
 
 
@@ -130,26 +105,66 @@ def trustworthiness_and_continuity(
     rows = np.where(np.isnan(rows), codebook.weights[units], rows)
     if 2 * k >= (n := len(rows)):
         raise ValueError(f"n_neighbours is {k}, but must be less than half of the {n} rows.")
-    book, penalties = with_weights(codebook, rows), np.zeros(2)
-    for part in blocks(n, max(n, lattice.n_units)):
-        order = _others(book, np.arange(n)[part], n_jobs)[0]
-        on_map = np.take_along_axis(lattice.distances(units[part]), units[order], axis=1)
+
+    def penalties(these: Array, order: Array, _: Array) -> Array:
+        levels = _levels(lattice, units[these])
+        on_map = np.take_along_axis(levels, units[order], axis=1)
+        ranked = np.sort(on_map, axis=1)
         # A row at the k-th distance on the map has some chance of being among the first k.
-        kth = np.partition(on_map, k - 1, axis=1)[:, k - 1 : k]
-        inside, tied = on_map < kth, on_map == kth
-        chance = (k - inside.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
-        penalties[0] += ((inside + chance * tied)[:, k:] * np.arange(1, n - k)).sum()
+        kth = ranked[:, k - 1 : k]
+        chance = (k - (ranked[:, :k] < kth).sum(axis=1)) / (ranked == kth).sum(axis=1)
+        row, place = np.nonzero(on_map[:, k:] <= kth)
+        untrue = np.where(on_map[row, k + place] < kth[row, 0], 1, chance[row]) * (place + 1)
         # A neighbour in the data has any rank on the map from low + 1 to high.
-        for ranked, near in zip(np.sort(on_map, axis=1), on_map[:, :k], strict=True):
-            low, high = ranked.searchsorted(near), ranked.searchsorted(near, "right")
-            first, last = np.maximum(low - k, 0), np.maximum(high - k, 0)
-            penalties[1] += ((last - first) * (last + first + 1) / (2 * (high - low))).sum()
-    trust, continuity = 1 - penalties * 2 / (n * k * (2 * n - 3 * k - 1))
+        low, high = (
+            np.array(
+                [
+                    row.searchsorted(near, side)
+                    for row, near in zip(ranked, on_map[:, :k], strict=True)
+                ]
+            )
+            for side in ("left", "right")
+        )
+        first, last = np.maximum(low - k, 0), np.maximum(high - k, 0)
+        broken = (last - first) * (last + first + 1) / (2 * (high - low))
+        return np.array([untrue.sum(), broken.sum()])
+
+    book, width = with_weights(codebook, rows), max(n, lattice.n_units)
+    totals = _sum_over_rankings(book, np.arange(n), penalties, width, n_jobs)
+    trust, continuity = 1 - totals * 2 / (n * k * (2 * n - 3 * k - 1))
     return float(trust), float(continuity)
 
 
-def _others(codebook: Codebook, units: Array, n_jobs: int | None) -> tuple[Array, Array]:
-    """For each of these units, all the others and their distances, nearest first."""
-    order, distances = codebook.nearest(codebook.weights[units], codebook.n_units, n_jobs=n_jobs)
-    is_other, shape = order != units[:, None], (len(units), codebook.n_units - 1)
-    return order[is_other].reshape(shape), distances[is_other].reshape(shape)
+def _levels(lattice: Lattice, units: Array) -> Array:
+    """Map distances from some units to all, as places in the table's levels, which sort faster."""
+    count = len(lattice.table.levels)
+    return lattice.table.spelt_out(
+        np.arange(count, dtype=np.uint16 if count <= 1 << 16 else int), units
+    )
+
+
+def _sum_over_rankings(
+    codebook: Codebook,
+    units: Array,
+    measure: Callable[[Array, Array, Array], Array],
+    width: int,
+    n_jobs: int | None,
+) -> Array:
+    """Sum `measure(some units, all the others nearest first, their distances)` over blocks."""
+    weights, m = codebook.weights.astype(np.float64), codebook.n_units
+    metric = Metric(codebook.metric, codebook.p, codebook.scale, codebook.n_features)
+    layer = metric.layer(weights, metric.size(weights.min(axis=0), weights.max(axis=0)))
+    parts = [units[part] for part in blocks(len(units), 4 * width)]
+    found: dict[int, Array] = {}
+
+    def run(start: int, stop: int) -> None:
+        for i, some in enumerate(parts[start:stop], start):
+            order, distances = np.empty((len(some), m), np.int32), np.empty((len(some), m))
+            kernels(np.float64).rank_units(layer, weights[some], order, distances)
+            is_other, shape = order != some[:, None], (len(some), m - 1)
+            found[i] = measure(
+                some, *(each[is_other].reshape(shape) for each in (order, distances))
+            )
+
+    run_split(run, len(parts), len(parts[0]) * m * (100 + codebook.n_features / 4), n_jobs)
+    return np.sum([found[i] for i in range(len(parts))], axis=0)

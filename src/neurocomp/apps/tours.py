@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neurocomp._ext import kernels
 from neurocomp.apps.tsplib import ON_A_GLOBE, check_cities, in_space, tour_length
 from neurocomp.core.checks import Array, check_count
-from neurocomp.networks.som import SOM
+from neurocomp.core.threads import check_jobs, run_split
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 UNITS_A_CITY = 3
 RADIUS = 4  # in units, so each doubling of the ring halves it along the tour
+REACH = 4  # radii; beyond, the Gaussian is below 0.0004
+RATE = 0.7  # kept high, since its jitter shakes the ring out of detours
 SMALLEST_RING = 24
+N_STAGES = 8  # in which a ring's radius falls
+LONGEST_BLOCK = 1 << 16  # steps between checks for Ctrl-C
 
 
 class Tour(NamedTuple):
@@ -47,7 +52,7 @@ def solve_tsp(
     n_tries: int | None = None,
     n_jobs: int | None = None,
 ) -> Tour:
-    """A short round trip, read from a ring-shaped SOM. No local search follows.
+    """A short round trip, read from a ring-shaped map. No local search follows.
 
     Parameters
     ----------
@@ -67,28 +72,34 @@ def solve_tsp(
     check_count(n_tries, "n_tries")
     places, place_of = np.unique(in_space(cities, metric), axis=0, return_inverse=True)
 
-    def attempt() -> Tour:
-        visits = np.argsort(_visiting_order(places, rng, n_jobs))[place_of.ravel()]
-        order = np.argsort(visits, kind="stable")
-        order = np.roll(order, -order.argmin())
-        return Tour(order, tour_length(cities, order, metric), cities, metric)
+    seeds, tours = rng.integers(1 << 63, size=n_tries), {}
 
-    return min((attempt() for _ in range(n_tries)), key=lambda tour: tour.length)
+    def attempt(start: int, stop: int) -> None:
+        for i in range(start, stop):
+            visits = np.argsort(_visiting_order(places, np.random.default_rng(seeds[i])))
+            order = np.argsort(visits[place_of.ravel()], kind="stable")
+            order = np.roll(order, -order.argmin())
+            tours[i] = Tour(order, tour_length(cities, order, metric), cities, metric)
+
+    check_jobs(n_jobs)
+    # Ctrl-C cannot reach a ring on another thread, so only quick ones go there.
+    run_split(attempt, n_tries, 50_000 * len(places), n_jobs if len(places) <= 4000 else 1)
+    return min((tours[i] for i in range(n_tries)), key=lambda tour: tour.length)
 
 
-def _visiting_order(places: Array, rng: np.random.Generator, n_jobs: int | None) -> Array:
+def _visiting_order(places: Array, rng: np.random.Generator) -> Array:
     if len(places) <= 3:
         return np.arange(len(places))
     places = (places - np.median(places, axis=0)) / np.ptp(places, axis=0).max()
     if len(np.unique(narrow := places.astype(np.float32), axis=0)) == len(places):
-        places = narrow  # twice as fast, and it still tells all the places apart
-    som = _grow_ring(places, rng, n_jobs)
-    ring, units = som.weights_, som.predict(places)
+        places = narrow  # faster, and it still tells all the places apart
+    ring, units = _grow_ring(places, rng), np.empty(len(places), np.intp)
+    kernels(ring.dtype).Ring(ring).winners(places, units)
     onward = np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0)
     return np.lexsort((np.sum((places - ring[units]) * onward[units], axis=1), units))
 
 
-def _grow_ring(places: Array, rng: np.random.Generator, n_jobs: int | None) -> SOM:
+def _grow_ring(places: Array, rng: np.random.Generator) -> Array:
     """A few units settle the tour's outline cheaply; each doubling then adds finer detail."""
     sizes = [max(SMALLEST_RING, UNITS_A_CITY * len(places))]
     while sizes[0] >= 2 * SMALLEST_RING:
@@ -97,16 +108,20 @@ def _grow_ring(places: Array, rng: np.random.Generator, n_jobs: int | None) -> S
     ring = rng.choice(places, 3, replace=False)
     for size in sizes:
         old, new = np.arange(len(ring)) / len(ring), np.arange(size) / size
-        som = SOM(
-            size,
-            "ring",
-            algorithm="online",
-            n_steps=int(steps_a_unit * size),
-            radius=(RADIUS, RADIUS / 2 if size < sizes[-1] else 1),
-            learning_rate=0.7,  # kept high, since its jitter shakes the ring out of detours
-            init=np.column_stack([np.interp(new, old, axis, period=1) for axis in ring.T]),
-            random_state=rng,
-            n_jobs=n_jobs,
-        )
-        ring = som.fit(places).weights_
-    return som
+        ring = np.column_stack([np.interp(new, old, axis, period=1) for axis in ring.T])
+        ring, n_steps = ring.astype(places.dtype), int(steps_a_unit * size)
+        order = np.empty(-(-n_steps // len(places)) * len(places), np.intp)
+        kernels(ring.dtype).shuffle(order, len(places), n_steps, int(rng.integers(1 << 63)), 0)
+        _train(ring, places[order[:n_steps]], RADIUS / 2 if size < sizes[-1] else 1)
+    return ring
+
+
+def _train(weights: Array, rows: Array, last_radius: float) -> None:
+    """The online SOM rule, with a Gaussian neighbourhood."""
+    ring, n_stages = kernels(weights.dtype).Ring(weights), N_STAGES + len(rows) // LONGEST_BLOCK
+    radii = RADIUS * (last_radius / RADIUS) ** np.linspace(0, 1, n_stages)
+    for block, radius in zip(np.array_split(rows, n_stages), radii, strict=True):
+        reach = min(int(REACH * radius), (len(weights) - 1) // 2)
+        steps = RATE * np.exp(-0.5 * (np.arange(-reach, reach + 1) / radius) ** 2)
+        ring.train(block, steps.astype(weights.dtype))
+    ring.copy_weights(weights)
