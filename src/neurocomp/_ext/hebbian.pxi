@@ -110,26 +110,31 @@ def weigh_deviations(
     double[:, ::1] out,
 ):
     """Set `mean` to the rows' weighted mean, and `out` to (row - mean) * sqrt(share)."""
-    cdef Py_ssize_t row, f, d = rows.shape[1], heaviest = 0
+    cdef Py_ssize_t first, row, f, n = rows.shape[0], d = rows.shape[1], heaviest = 0
+    cdef Py_ssize_t step = 1 + 64 // d  # narrow rows are summed in registers
     cdef Arena arena = Arena()
     cdef double* anchor = <double*>arena.take(d, sizeof(double))
     cdef double* offset = <double*>arena.take(d, sizeof(double))
-    cdef vd share, x
+    cdef double largest = 0, share = 0, root = 0
+    cdef vd x, centre, summed
     with nogil:
-        for row in range(rows.shape[0]):
-            if shares[row] > shares[heaviest]:
-                heaviest = row
+        for row in range(n):
+            if shares[row] > largest:
+                heaviest, largest = row, shares[row]
         for f in range(d):  # offsets from one row lose nothing to a large mean
             anchor[f] = rows[heaviest, f]
-        for row in range(rows.shape[0]):
-            share = vd_all(shares[row])
+        for first from 0 <= first < n by step:
             for f in range(0, d, 8):
-                x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
-                vd_store(offset + f, vd_fma(share, x, vd_load(offset + f)))
+                centre, summed = vd_load(anchor + f), vd_all(0)
+                for row in range(first, min(first + step, n)):
+                    x = vd_sub(load_doubles(&rows[row, f], d - f), centre)
+                    summed = vd_fma(vd_all(shares[row]), x, summed)
+                vd_store(offset + f, vd_add(summed, vd_load(offset + f)))
         for f in range(d):
             mean[f] = anchor[f] = anchor[f] + offset[f] / total
-        for row in range(rows.shape[0]):
-            share = vd_all(sqrt(shares[row]))
+        for row in range(n):
+            if shares[row] != share:
+                share, root = shares[row], sqrt(shares[row])
             for f in range(0, d, 8):
                 x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
-                vd_store_some(&out[row, f], vd_mul(share, x), <int>min(8, d - f))
+                vd_store_some(&out[row, f], vd_mul(vd_all(root), x), <int>min(8, d - f))

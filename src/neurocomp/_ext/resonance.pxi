@@ -16,27 +16,22 @@ cdef struct Choice:
     double value, miss
 
 
-cdef inline vd lesser(vd a, vd b) noexcept nogil:
-    return vd_sub(vd_all(0), vd_max(vd_sub(vd_all(0), a), vd_sub(vd_all(0), b)))
-
-
-def complement_code(
-    const real[:, ::1] rows, const double[::1] low, const double[::1] span, double[:, ::1] out
-):
+def complement_code(const real[:, ::1] rows, const double[:, ::1] bounds, double[:, ::1] out):
     """Write (x, 1 - x), where x is the row brought into [0, 1]."""
     cdef Py_ssize_t row, f, d = rows.shape[1]
-    cdef const real* x
     cdef double* code
-    cdef vd value
+    cdef vd low, span, value
     cdef int n
     with nogil:
         for row in range(rows.shape[0]):
-            x, code = &rows[row, 0], &out[row, 0]
-            for f in range(d):
-                code[f] = (x[f] - low[f]) / span[f]
+            code = &out[row, 0]
             for f in range(0, d, 8):
                 n = <int>min(8, d - f)
-                value = lesser(vd_max(vd_load_some(code + f, n), vd_all(0)), vd_all(1))
+                low = vd_load_some(&bounds[0, f], n)
+                span = vd_sub(vd_load_some(&bounds[1, f], n), low)
+                span = vd_if_less(vd_all(0), span, span, vd_all(INFINITY))
+                value = vd_div(vd_sub(load_doubles(&rows[row, f], n), low), span)
+                value = vd_min(vd_max(value, vd_all(0)), vd_all(1))
                 vd_store_some(code + f, value, n)
                 vd_store_some(code + d + f, vd_sub(vd_all(1), value), n)
 
@@ -112,8 +107,8 @@ cdef inline void grow_box(double* w, const double* x, Py_ssize_t width, double r
     for f in range(0, width, 8):
         n = <int>min(8, width - f)
         old = vd_load_some(w + f, n)
-        goal = lesser(old, vd_load_some(x + f, n))
-        vd_store_some(w + f, lesser(old, vd_fma(vd_all(1 - rate), vd_sub(old, goal), goal)), n)
+        goal = vd_min(old, vd_load_some(x + f, n))
+        vd_store_some(w + f, vd_min(old, vd_fma(vd_all(1 - rate), vd_sub(old, goal), goal)), n)
 
 
 def learn_fuzzy(

@@ -132,11 +132,11 @@ cdef inline void choose_slices(
 
 
 cdef int scan_slices(
-    const uint64_t[:, ::1] patterns, const uint64_t[:, ::1] rows, const uint64_t[:, ::1] known,
+    const uint64_t[:, ::1] patterns, const uint64_t* rows, const uint64_t* known, Py_ssize_t count,
     Recall* best,
 ) except -1:
-    cdef Py_ssize_t top, row, first, j, n, width = rows.shape[1], n_bits = 64 * width
-    cdef Py_ssize_t n_rows = min(rows.shape[0], 16 + 2048 // width)  # that share a cutting
+    cdef Py_ssize_t top, row, first, j, n, width = patterns.shape[1], n_bits = 64 * width
+    cdef Py_ssize_t n_rows = min(count, 16 + 2048 // width)  # that share a cutting
     cdef Arena arena = Arena()
     cdef Slice* slices = <Slice*>arena.take(2 * n_bits + 1, sizeof(Slice))
     cdef Slice* digits = <Slice*>arena.take(64, sizeof(Slice))
@@ -147,17 +147,17 @@ cdef int scan_slices(
     while (n_bits + 1) >> n_digits:
         n_digits += 1
     with nogil:
-        for top from 0 <= top < rows.shape[0] by n_rows:
-            for row in range(min(n_rows, rows.shape[0] - top)):
-                j = top + row
-                choose_slices(&rows[j, 0], &known[j, 0], width, chosen + row * n_bits)
+        for top from 0 <= top < count by n_rows:
+            for row in range(min(n_rows, count - top)):
+                j = (top + row) * width
+                choose_slices(rows + j, known + j, width, chosen + row * n_bits)
             for first from 0 <= first < patterns.shape[0] by 64 * SLICE_WORDS:
                 n = min(64 * SLICE_WORDS, patterns.shape[0] - first)
                 cut_slices(&patterns[first, 0], n, width, slices)
                 for j in range(SLICE_WORDS):
                     words[j] = ~0ULL if n >= 64 * (j + 1) else (1ULL << max(0, n - 64 * j)) - 1
                 memcpy(&present, words, sizeof(Slice))
-                for row in range(min(n_rows, rows.shape[0] - top)):
+                for row in range(min(n_rows, count - top)):
                     add_slices(<char*>slices, chosen + row * n_bits, n_bits, digits, n_digits)
                     note_nearest(digits, n_digits, present, first, best + top + row)
     return 0

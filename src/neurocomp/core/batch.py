@@ -67,7 +67,9 @@ class Epoch:
             if then is None:
                 sums.add(block, weights, units.ravel(), rows.n_jobs)
             if distances is not None:
-                error += np.add.reduce(distances if weights is None else distances[:, 0] * weights, None)
+                error += np.add.reduce(
+                    distances if weights is None else distances[:, 0] * weights, None
+                )
             report(len(block))
         if self.measured is not None:
             return sums.total(), *self._error(rows, first)
@@ -106,7 +108,9 @@ class DenseSums:
             return run(task, n_jobs)
         # Each thread reads every row's unit, so there is one piece a thread and no more.
         n = min(threads_for(len(block) * self.cost, n_jobs), 8)
-        return kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
+        return (
+            kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
+        )
 
     def total(self) -> Array:
         """Each unit's sums are contiguous, but there may be room between the units."""

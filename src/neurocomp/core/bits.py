@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from neurocomp._ext import kernels
 from neurocomp.core.checks import LARGEST_VALUE, Array, as_numbers, refuse_values
 
-BLOCK_VALUES = 1 << 20
+BLOCK_VALUES = 1 << 18
 
 
 def per_feature(values: Any, name: str, n_features: int) -> Array:
     """A number for each feature, from that or from one number for all."""
+    if isinstance(values, int | float) and abs(values) <= LARGEST_VALUE:
+        return np.full(n_features, float(values))
     numbers = np.array(as_numbers(values, name), np.float64)
     if numbers.shape not in [(), (n_features,)] or not np.abs(numbers).max() <= LARGEST_VALUE:
         raise ValueError(f"{name} must be one finite number, or {n_features}: one a feature.")
@@ -45,17 +48,20 @@ def n_words(n_bits: int) -> int:
     return -(-n_bits // 64)
 
 
-def pack(table: Array, threshold: Array, compare: Any = np.greater) -> Array:
-    """A bit for each cell that is above its column's threshold, or with `np.less` below it."""
+def as_floats(table: Array) -> Array:
+    """The table as the kernels read it. Narrow integers are exact in float32, which is quicker."""
+    is_narrow = table.itemsize <= 2 or table.dtype == np.float32
+    return table.astype(np.float32 if is_narrow else np.float64, "C", copy=not table.flags.aligned)
+
+
+def pack(table: Array, threshold: Array) -> Array:
+    """A bit for each cell that is above its column's threshold."""
     n, d = table.shape
-    if table.itemsize == 1:  # narrow integers compare many times faster than floats
-        whole = np.floor(threshold) if compare is np.greater else np.ceil(threshold)
-        threshold = whole.clip(-256, 256).astype(np.int16)
-    out, step = np.zeros((n, 8 * n_words(d)), np.uint8), 1 + BLOCK_VALUES // d
+    out, step = np.empty((n, n_words(d)), np.uint64), 1 + BLOCK_VALUES // d
     for start in range(0, n, step):
-        bits = compare(table[start : start + step], threshold)
-        out[start : start + step, : -(-d // 8)] = np.packbits(bits, axis=1)
-    return out.view(np.uint64)
+        cells = as_floats(table[start : start + step])
+        kernels(cells.dtype).pack_bits(cells, threshold, out[start : start + step])
+    return out
 
 
 def unpack(words: Array, n_bits: int) -> Array:

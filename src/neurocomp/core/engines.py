@@ -172,7 +172,9 @@ class Sparse(Engine):
 class Cosine(Engine):
     """Half the squared distance between directions, which unlike 1 - x.w keeps small angles."""
 
-    def __init__(self, weights: Array, metric: Metric, dtype: np.dtype[Any], legacy: Legacy | None) -> None:
+    def __init__(
+        self, weights: Array, metric: Metric, dtype: np.dtype[Any], legacy: Legacy | None
+    ) -> None:
         self.metric, self.dtype = metric, dtype
         # A zero unit is at right angles to every row, so it gets a dimension of its own.
         zero = ~weights.any(axis=1)

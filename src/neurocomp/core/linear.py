@@ -39,7 +39,9 @@ def _mixing() -> Array:
     return np.random.default_rng(0).standard_normal((BLOCK, 10_000), np.float32)
 
 
-def more_axes(centred: Array, axes: Array, n_iterations: int, n_jobs: int | None = 1) -> tuple[Array, Array]:
+def more_axes(
+    centred: Array, axes: Array, n_iterations: int, n_jobs: int | None = 1
+) -> tuple[Array, Array]:
     """Add 16 orthonormal rows to `axes` along which `centred` varies most, by subspace iteration.
 
     Also returns the rows' coordinates on the new axes. Axes beyond the rank are zero.

@@ -55,7 +55,9 @@ class Indexes:
         key = plan.dimensions, plan.prune
         if (index := self._built.get(key)) is None:
             axes = legacy.axes if legacy else self._axes_of(plan, n_jobs)
-            n_threads = threads_for(len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs)
+            n_threads = threads_for(
+                len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs
+            )
             index = self._built[key] = kernels(self.weights.dtype).Index(
                 self.weights,
                 self.factors,
@@ -106,7 +108,11 @@ class Indexes:
     def best_plan(self, sample: Array, k: int, n_rows: int, n_jobs: int | None = 1) -> Plan:
         """The plan that does the least work on a few rows, unless an inherited one will do."""
         old, self._inherited = self._inherited, None
-        if old and old[:2] == (self.weights.shape, k) and old.credit > STALENESS * n_rows * old.plan.cost:
+        if (
+            old
+            and old[:2] == (self.weights.shape, k)
+            and old.credit > STALENESS * n_rows * old.plan.cost
+        ):
             plan, index = old.plan, None
             if plan != self.brute_force:
                 index = self.index(plan, n_jobs, old)

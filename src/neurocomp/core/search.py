@@ -32,7 +32,9 @@ class Search:
     def __init__(self, weights: Array, metric: Metric, earlier: Search | None = None) -> None:
         self.weights, self.metric = weights, metric
         self._engines: dict[tuple[np.dtype[Any], str], Engine] = {}
-        self._legacies = {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
+        self._legacies = (
+            {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
+        )
 
     def winners(self, table: Table, n_jobs: int | None, gaps: bool = False) -> Array:
         units = np.empty((len(table), 1), np.intp)
@@ -71,7 +73,9 @@ class Search:
     def _engine(self, table: Table, layout: str, n_jobs: int | None) -> Engine:
         key = FLOAT32 if table.dtype == self.weights.dtype == FLOAT32 else FLOAT64, layout
         if (engine := self._engines.get(key)) is None:
-            engine = make_engine(self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None))
+            engine = make_engine(
+                self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None)
+            )
             self._engines[key] = engine
         return engine
 

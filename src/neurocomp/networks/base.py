@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
@@ -178,7 +179,7 @@ class Network(BaseEstimator):
         if isinstance(state, np.random.RandomState | np.random.Generator):
             return int.from_bytes(state.bytes(8), "little")
         if state is None:
-            return int(np.random.default_rng().integers(1 << 63))
+            return int.from_bytes(os.urandom(8)) >> 1
         return check_count(state, "random_state", 0, (1 << 64) - 1)
 
     @contextmanager

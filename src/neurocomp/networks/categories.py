@@ -60,7 +60,7 @@ class CategoryNetwork(StreamingNetwork):
         rows = self._rows(lesson.X, lesson.sample_weight, reset=is_first)
         if is_first:
             self._begin(rows)
-            self.categories_ = self._code(rows.take(np.arange(1)))[:0]
+            self.categories_ = self._code(np.ones((1, rows.n_features)))[:0]
             self.seed_, self.n_steps_seen_ = self._new_seed(), 0
         return rows
 

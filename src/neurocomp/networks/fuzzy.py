@@ -39,7 +39,7 @@ class FuzzyNetwork(CategoryNetwork):
         if not hasattr(bounds, "__len__") or len(bounds) != 2:
             raise ValueError(f"bounds must be (low, high), not {bounds!r}.")
         self.bounds_ = np.array([per_feature(end, "Each bound", rows.n_features) for end in bounds])
-        if np.any(self.bounds_[0] > self.bounds_[1]):
+        if (self.bounds_[0] > self.bounds_[1]).any():
             raise ValueError("bounds must be (low, high), but a low is above its high.")
 
     def _prepare(self, lesson: Lesson, is_first: bool) -> Rows:
@@ -61,10 +61,8 @@ class FuzzyNetwork(CategoryNetwork):
         self.bounds_ = np.array([np.minimum(low, rows.low), np.maximum(high, rows.high)])
 
     def _code(self, block: Array) -> Array:
-        (low, high), out = self.bounds_, np.empty((len(block), 2 * block.shape[1]))
-        kernels(block.dtype).complement_code(
-            block, low, np.where(high > low, high - low, np.inf), out
-        )
+        out = np.empty((len(block), 2 * block.shape[1]))
+        kernels(block.dtype).complement_code(block, self.bounds_, out)
         return out
 
     def _settings(self, rows: Rows, numbers: Array) -> tuple[Any, ...]:

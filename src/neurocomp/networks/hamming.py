@@ -12,7 +12,7 @@ from sklearn.base import ClassifierMixin
 from neurocomp._ext import kernels
 from neurocomp.core import bits
 from neurocomp.core.checks import Array
-from neurocomp.core.threads import run_split
+from neurocomp.core.threads import LONGEST_TASK, run_split
 from neurocomp.networks.base import check_places, on_one_state
 from neurocomp.networks.streaming import Lesson, StreamingNetwork
 
@@ -82,16 +82,14 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
     def match(self, X: ArrayLike) -> Matches:
         """Each row's best pattern, its agreement, and the count of patterns that tie for it."""
         table = self._finite_table(X)
-        found, halves = np.empty((len(table), 3), np.intp), np.empty(len(table))
+        found = Matches(np.empty(n := len(table), np.intp), np.empty(n), np.empty(n, np.intp))
 
-        def search(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
-            mask = known if n_unknown.any() else None
-            kernels(np.float64).nearest_patterns(self.patterns_, rows, mask, found[piece])
-            halves[piece] = n_unknown / 2
+        def search(cells: Array, first: int) -> None:
+            kernel = kernels(cells.dtype).match_patterns
+            kernel(self.patterns_, cells, self.threshold_, *found, first)
 
-        self._in_pieces(table, search)
-        pattern, distance, n_tied = found.T
-        return Matches(pattern, table.shape[1] - halves - distance, n_tied)
+        self._in_pieces(table, search, self.patterns_.size / 8)
+        return found
 
     @on_one_state
     def agreements(self, X: ArrayLike) -> Array:
@@ -99,24 +97,23 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
         table = self._finite_table(X)
         out = np.empty((len(table), len(self.patterns_)))
 
-        def count(piece: slice, rows: Array, known: Array, n_unknown: Array) -> None:
-            kernels(np.float64).pattern_distances(self.patterns_, rows, known, out[piece])
-            np.subtract(table.shape[1] - n_unknown[:, None] / 2, out[piece], out=out[piece])
+        def count(cells: Array, first: int) -> None:
+            kernel = kernels(cells.dtype).count_agreements
+            kernel(self.patterns_, cells, self.threshold_, out[first:])
 
-        self._in_pieces(table, count)
+        self._in_pieces(table, count, self.patterns_.size)
         return out
 
-    def _in_pieces(self, table: Array, task: Callable[[slice, Array, Array, Array], None]) -> None:
-        d = table.shape[1]
+    def _in_pieces(self, table: Array, task: Callable[[Array, int], None], cost: float) -> None:
+        n, d = table.shape
+        step = 64 + bits.BLOCK_VALUES // d
 
         def run(start: int, stop: int) -> None:
-            rows = bits.pack(table[start:stop], self.threshold_)
-            known = rows | bits.pack(table[start:stop], self.threshold_, np.less)
-            n_known = np.empty((len(rows), 1))
-            kernels(np.float64).pattern_distances(np.zeros_like(rows[:1]), known, known, n_known)
-            task(slice(start, stop), rows, known, d - n_known[:, 0])
+            for first in range(start, stop, step):
+                task(bits.as_floats(table[first : min(first + step, stop)]), first)
 
-        run_split(run, len(table), 100 + 2 * d + self.patterns_.size / 2, self.n_jobs)
+        # Rows share the cutting of the patterns into slices, if Ctrl-C can wait for that many.
+        run_split(run, n, 100 + 2 * d + cost, self.n_jobs, 64 if 64 * cost < LONGEST_TASK else 1)
 
     def _learn(self, lesson: Lesson, is_first: bool) -> None:
         table = self._finite_table(lesson.X, reset=is_first)

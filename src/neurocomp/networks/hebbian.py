@@ -21,7 +21,7 @@ from neurocomp.core.checks import (
 from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows
 from neurocomp.networks.base import check_counters
-from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
+from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork, by_cacheful
 from neurocomp.registry.checked import Decay
 
 Rule = Callable[..., None]  # a kernel, given (rows, centre, factor, rates, weights, levels, out)
@@ -127,7 +127,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
             yield rows.table[start : start + step] - self.mean_
 
     def _project(self, rows: Rows, axes: Array) -> Array:
-        return np.concatenate([centred @ axes.T for centred in self._centred(rows)])
+        return by_cacheful(rows.table, np.float64, len(axes), lambda x: (x - self.mean_) @ axes.T)
 
     @property
     def _n_features_out(self) -> int:

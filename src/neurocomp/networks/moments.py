@@ -13,18 +13,24 @@ from sklearn.utils.validation import check_is_fitted
 from neurocomp._ext import kernels
 from neurocomp.core.checks import Array, check_count, check_number, check_size
 from neurocomp.core.metric import Metric
-from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.rows import Rows
 from neurocomp.networks.base import on_one_state
-from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
+from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork, by_cacheful
 
 
 def cosines(rows: Rows, centre: Array | float, vector: Array) -> Array:
     """The cosine between each row, less `centre`, and a vector; 0 where either is zero."""
     d = rows.n_features
     metric = Metric("cosine", 2, None, d)
-    direction = metric.directions(vector[None], d)[0][0]
-    parts = [metric.directions(block - centre, d)[0] @ direction for block, _ in rows.blocks()]
-    return np.clip(np.concatenate(parts), -1, 1)
+    direction = metric.directions(vector[None], d)[0].T
+
+    def measure(part: Array) -> Array:
+        return (
+            metric.directions(np.subtract(part, centre, dtype=np.float64, order="C"), d)[0]
+            @ direction
+        )
+
+    return by_cacheful(rows.table, np.float64, 1, measure)[:, 0].clip(-1, 1)
 
 
 class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
@@ -73,7 +79,10 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
         """Each value's distance from the mean, in standard deviations where the column varies."""
         rows = self._rows(X, None, reset=False)
         spreads = np.sqrt(np.diag(self.covariance_))
-        return contiguous((rows.table - self.mean_) / np.where(spreads, spreads, 1), rows.dtype)
+        spreads[spreads == 0] = 1
+        return by_cacheful(
+            rows.table, rows.dtype, len(spreads), lambda x: (x - self.mean_) / spreads
+        )
 
     def familiarity(self, X: ArrayLike) -> Array:
         """The cosine between each row and the average pattern; 0 for a row of zeros."""
@@ -88,38 +97,44 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
             self.n_samples_seen_, self.total_weight_ = 0, 0.0
         step = max(8 * d, CACHED_VALUES // d)
         for block, weights in rows.blocks():
-            weights = np.ones(len(block)) if weights is None else weights
             for start in range(0, len(block), step):
-                self._absorb(block[start : start + step], weights[start : start + step])
+                part = slice(start, start + step)
+                self._absorb(block[part], None if weights is None else weights[part])
 
-    def _absorb(self, block: Array, weights: Array) -> None:
+    def _absorb(self, block: Array, weights: Array | None) -> None:
         """Do at once what the rule would do row by row."""
-        shares, kept = self._shares(weights)
+        weight = float(len(block) if weights is None else weights.sum())
+        shares, gained, kept = self._shares(
+            np.ones(len(block)) if weights is None else weights, weight
+        )
         self.n_samples_seen_ += len(block)
-        self.total_weight_ += float(weights.sum())
-        if not (gained := shares.sum()):
+        self.total_weight_ += weight
+        if not gained:
             return
         n, d = block.shape
         mean, deviations = np.empty(d), np.empty((n + 1, d))
         kernels(block.dtype).weigh_deviations(block, shares, gained, mean, deviations)
+        if not kept:
+            self.mean_, self.covariance_ = mean, deviations[:n].T @ deviations[:n]
+            return
         shift = mean - self.mean_
         deviations[n] = math.sqrt(kept * gained) * shift  # the spread between the two means
         scatter = deviations.T @ deviations
-        if kept:
-            scatter += kept * self.covariance_
+        scatter += kept * self.covariance_
         self.covariance_ = scatter
         self.mean_ = mean - kept * shift if kept < 0.5 else self.mean_ + gained * shift
 
-    def _shares(self, weights: Array) -> tuple[Array, float]:
-        """What each new row, and all earlier rows, count for once these have been seen."""
+    def _shares(self, weights: Array, weight: float) -> tuple[Array, float, float]:
+        """What each new row, all of them, and all earlier rows count for once these are seen."""
         if self.learning_rate is None:
-            total = self.total_weight_ + weights.sum()
-            return weights / total, self.total_weight_ / total
+            total = self.total_weight_ + weight
+            return weights / total, weight / total, self.total_weight_ / total
         keeps = (1 - check_number(self.learning_rate, "learning_rate", most=1)) ** weights
         keeps[0] *= self.n_samples_seen_ > 0
         lasting = np.append(np.cumprod(keeps[::-1])[::-1], 1)
         lasting[lasting < 1e-200] = 0  # keeps denormals out of the products
-        return (1 - keeps) * lasting[1:], float(lasting[0])
+        shares = (1 - keeps) * lasting[1:]
+        return shares, float(shares.sum()), float(lasting[0])
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -19,6 +19,7 @@ from neurocomp.core.checks import (
 from neurocomp.core.rows import Rows, contiguous
 from neurocomp.networks.base import on_one_state
 from neurocomp.networks.hebbian import HebbianNetwork, Rule
+from neurocomp.networks.streaming import by_cacheful
 
 
 class Sanger(HebbianNetwork):
@@ -97,7 +98,8 @@ class Sanger(HebbianNetwork):
                 f"X has {table.shape[1]} columns, but there are {len(self.components_)} components."
             )
         bits.check_finite(table, None)
-        return contiguous(table @ self.components_ + self.mean_, float_type(table.dtype))
+        dtype, d = float_type(table.dtype), self.n_features_in_
+        return by_cacheful(table, dtype, d, lambda x: x @ self.components_ + self.mean_)
 
     @property
     def explained_variance_(self) -> Array:

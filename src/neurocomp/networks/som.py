@@ -136,11 +136,15 @@ class SOM(MapViews):
 
         def tabulate(progress: float) -> tuple[Array, bool]:
             if progress not in tables:  # on a small map, a few epochs cost no more than one
-                epochs = round(progress * last_epoch) + np.arange(1, min(last_epoch + 1, 4000 // len(shares.levels)))
+                epochs = round(progress * last_epoch) + np.arange(
+                    1, min(last_epoch + 1, 4000 // len(shares.levels))
+                )
                 coming = np.append(progress, np.minimum(epochs / last_epoch, 1))
                 tables.clear()
                 h = shares(radius(coming))
-                tables.update(zip(coming.tolist(), zip(h, h.min(axis=1) < 0, strict=True), strict=True))
+                tables.update(
+                    zip(coming.tolist(), zip(h, h.min(axis=1) < 0, strict=True), strict=True)
+                )
             return tables[progress]
 
         def cooperate(weights: Array, sums: Any, progress: float) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,18 @@ from neurocomp.networks.answers import find_classes, one_for_each_row, read_labe
 from neurocomp.networks.base import Network, require
 
 CACHED_VALUES = 1 << 16  # rows are worked on a cacheful at a time
+
+
+def by_cacheful(table: Any, dtype: Any, width: int, work: Callable[[Array], Array]) -> Array:
+    """`work(table)`, `width` columns of it, with no temporary as large as the table."""
+    out, step = (
+        np.empty((len(table), width), dtype),
+        max(64, CACHED_VALUES // max(width, table.shape[1])),
+    )
+    with np.errstate(over="ignore"):
+        for start in range(0, len(table), step):
+            out[start : start + step] = work(table[start : start + step])
+    return out
 
 
 class Lesson(NamedTuple):

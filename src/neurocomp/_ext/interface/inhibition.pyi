@@ -43,9 +43,17 @@ class InhibitionKernels(Protocol):
         start: int,
         stop: int,
     ) -> None: ...
-    def nearest_patterns(
-        self, patterns: _Array, rows: _Array, known: _Array | None, out: _Array
+    def pack_bits(self, rows: _Array, threshold: _Array, out: _Array) -> None: ...
+    def match_patterns(
+        self,
+        patterns: _Array,
+        rows: _Array,
+        threshold: _Array,
+        nearest: _Array,
+        agreements: _Array,
+        n_tied: _Array,
+        first: int,
     ) -> None: ...
-    def pattern_distances(
-        self, patterns: _Array, rows: _Array, known: _Array, out: _Array
+    def count_agreements(
+        self, patterns: _Array, rows: _Array, threshold: _Array, out: _Array
     ) -> None: ...

@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias
 from numpy.typing import NDArray
 
 from neurocomp._ext.interface import Layer, Team
+from neurocomp._ext.interface.analysis import AnalysisKernels
 
 _Array = NDArray[Any]
 
@@ -40,7 +41,7 @@ class Growth(Protocol):
 
 _Edges: TypeAlias = Edges
 
-class QuantizationKernels(Protocol):
+class QuantizationKernels(AnalysisKernels, Protocol):
     def Contest(
         self,
         layer: Layer,

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 _Array = NDArray[Any]
 
 class ResonanceKernels(Protocol):
-    def complement_code(self, rows: _Array, low: _Array, span: _Array, out: _Array) -> None: ...
+    def complement_code(self, rows: _Array, bounds: _Array, out: _Array) -> None: ...
     def learn_fuzzy(
         self,
         rows: _Array,
