@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 import neurocomp as nc
 from neurocomp._ext import kernels
 from neurocomp.analysis.paths import path_lengths
+from neurocomp.analysis.ward import ward_merges
 from neurocomp.core.metric import Metric
 
 
@@ -57,3 +58,19 @@ def test_the_ring_follows_the_online_rule(rng, dtype, m, d):
     ring.winners(rows, winners)
     assert_allclose(weights, expected, atol=1e-5)
     assert_array_equal(winners, cdist(rows, weights).argmin(axis=1))
+
+
+@pytest.mark.parametrize("shape", [1, 2, 40, (15, 14)])
+def test_ward_joins_the_cheapest_neighbours(rng, shape):
+    lattice = nc.Lattice.grid(shape)
+    m = lattice.n_units
+    points, sizes = rng.normal(size=(m, 11)), rng.uniform(0.01, 5, m)
+    merges, edges = ward_merges(lattice, points, sizes), lattice.edges.copy()
+    assert len(merges) == m - 1
+    for a, b in merges:
+        costs = np.square(np.diff(points[edges], axis=1)).sum(axis=(1, 2))
+        assert {a, b} == set(edges[(costs / (1 / sizes[edges]).sum(axis=1)).argmin()])
+        points[a] = np.average(points[[a, b]], axis=0, weights=sizes[[a, b]])
+        sizes[a] += sizes[b]
+        edges[edges == b] = a
+        edges = edges[edges[:, 0] != edges[:, 1]]

@@ -226,6 +226,9 @@ def test_a_lone_pattern_is_recalled_from_its_complement():
         (100, 77, np.float32),
         (256, 30, int),
         (333, 900, float),
+        (3, 513, np.int16),
+        (128, 100, np.float16),
+        (2050, 129, np.int8),
     ],
 )
 def test_the_hamming_net_is_a_dot_product(rng, d, m, dtype, unknown):
@@ -238,3 +241,6 @@ def test_the_hamming_net_is_a_dot_product(rng, d, m, dtype, unknown):
     expected = nets.argmax(axis=1), best, (nets == best[:, None]).sum(axis=1)
     assert_array_equal(net.match(rows.astype(dtype)), expected)
     assert_array_equal(net.predict(rows), expected[0])
+    assert_array_equal(net.match(rows[:3]), np.array(expected)[:, :3])  # too few for slices
+    packed = np.packbits(stored > 0, axis=1)
+    assert_array_equal(net.patterns_.view(np.uint8)[:, : packed.shape[1]], packed)

@@ -7,6 +7,7 @@ include "edges.pxi"
 include "growing_gas.pxi"
 include "paths.pxi"
 include "ring.pxi"
+include "ward.pxi"
 
 
 cdef inline Py_ssize_t ranks_within(double radius, double depth, Py_ssize_t m) noexcept nogil:

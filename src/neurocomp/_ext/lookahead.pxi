@@ -8,7 +8,7 @@ cdef class Lookahead:
     cdef const real[:, ::1] rows
     cdef const real* ahead[ROWS]
     cdef real* keys  # (ROWS, the layer's lanes)
-    cdef Py_ssize_t first_step
+    cdef Py_ssize_t first_step, step
     cdef bint backward
 
     def __cinit__(self, Layer layer, const real[:, ::1] rows):
@@ -18,7 +18,7 @@ cdef class Lookahead:
     cdef void fetch(self, Sweep* sweep, Py_ssize_t step) noexcept nogil:
         """Give the sweep this step's row and its keys. Steps must not go back."""
         cdef Py_ssize_t r
-        sweep.x, sweep.keys = &self.rows[step, 0], self.keys
+        sweep.x, sweep.keys, self.step = &self.rows[step, 0], self.keys, step
         if self.layer.metric != EUCLIDEAN:
             self.layer.run(sweep)
             return
@@ -37,12 +37,12 @@ cdef class Lookahead:
 
     cdef void measure(self, Py_ssize_t tile) noexcept nogil:
         if self.layer.plain:
-            self.measure_as(tile, True, False, NULL, vr_all(0))
+            self.measure_as(tile, True, False, NULL, vr_all(0), 0)
         else:
-            self.measure_as(tile, False, False, NULL, vr_all(0))
+            self.measure_as(tile, False, False, NULL, vr_all(0), 0)
 
     cdef inline void measure_as(
-        self, Py_ssize_t tile, bint plain, bint move, const real* x, vr steps
+        self, Py_ssize_t tile, bint plain, bint move, const real* x, vr steps, int first
     ) noexcept nogil:
         cdef real* weights = self.layer.lane(tile * LANES)
         cdef const real* factors = self.layer.factors
@@ -51,17 +51,17 @@ cdef class Lookahead:
         cdef vr totals[ROWS]
         cdef vr w, gap, factor
         w = vr_if_less(vr_load(vr_numbers), vr_all(n_left), vr_all(0), vr_all(INFINITY))
-        for r in range(ROWS):
+        for r in range(first, ROWS):
             totals[r], ahead[r] = w, self.ahead[r]
         for f in range(self.layer.n_features if n_left > 0 else 0):
             w, factor = vr_load(weights + f * LANES), vr_all(1 if plain else factors[f])
             if move:
                 w = vr_fma(steps, vr_sub(vr_all(x[f]), w), w)
                 vr_store(weights + f * LANES, w)
-            for r in range(ROWS):
+            for r in range(first, ROWS):
                 gap = vr_mul(vr_sub(vr_all(ahead[r][f]), w), factor)
                 totals[r] = vr_fma(gap, gap, totals[r])
-        for r in range(ROWS):
+        for r in range(first, ROWS):
             vr_store(self.keys + (r * self.layer.n_tiles + tile) * LANES, totals[r])
 
     cdef void move(self, Py_ssize_t unit, const real* x, real rate) noexcept nogil:
@@ -74,9 +74,21 @@ cdef class Lookahead:
             for f in range(self.layer.n_features):
                 w[f * LANES] += rate * (x[f] - w[f * LANES])
         elif self.layer.plain:
-            self.measure_as(unit // LANES, True, True, x, steps)
+            self.move_as(unit // LANES, True, x, steps)
         else:
-            self.measure_as(unit // LANES, False, True, x, steps)
+            self.move_as(unit // LANES, False, x, steps)
+
+    cdef inline void move_as(
+        self, Py_ssize_t tile, bint plain, const real* x, vr steps
+    ) noexcept nogil:
+        """Only the rows that are still to come need new keys."""
+        cdef Py_ssize_t n_done = self.step - self.first_step + 1
+        if n_done == ROWS:
+            self.measure_as(tile, plain, True, x, steps, ROWS)
+        elif n_done >= ROWS // 2:
+            self.measure_as(tile, plain, True, x, steps, ROWS // 2)
+        else:
+            self.measure_as(tile, plain, True, x, steps, 1)
 
     cdef void turn(self, Py_ssize_t unit, const real* x, double keep, double rate) noexcept nogil:
         """w = keep * w + rate * x, at length 1. A unit that would vanish stays as it is."""

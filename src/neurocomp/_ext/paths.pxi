@@ -15,11 +15,11 @@ cdef inline void push(Frontier* frontier, Entry entry) noexcept nogil:
     frontier.entries[at] = entry
 
 
-cdef inline Py_ssize_t pop(Frontier* frontier) noexcept nogil:
+cdef inline Entry pop(Frontier* frontier) noexcept nogil:
     cdef Entry* heap = frontier.entries
-    cdef Py_ssize_t at = 0, child = 1, top = heap[0].unit
+    cdef Py_ssize_t at = 0, child = 1
     frontier.size -= 1
-    cdef Entry last = heap[frontier.size]
+    cdef Entry top = heap[0], last = heap[frontier.size]
     while child < frontier.size:
         child += heap[child + 1].key < heap[child].key
         if last.key <= heap[child].key:
@@ -71,7 +71,7 @@ def measure_paths(
                         way = ways[unit] + least_way(&landmarks[unit, 0], aim, width)
                         push(&frontier, Entry(way, unit))
             while marks[goal] <= search and frontier.size:
-                unit = pop(&frontier)
+                unit = pop(&frontier).unit
                 if marks[unit] > search:
                     continue
                 marks[unit] = search + 1

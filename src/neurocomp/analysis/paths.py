@@ -44,7 +44,7 @@ def path_lengths(lattice: Lattice, codebook: Codebook, pairs: Array, n_jobs: int
         piece = slice(firsts[start], firsts[stop])
         kernels(np.float64).measure_paths(*net, pairs[piece], found[piece])
 
-    run_split(search, len(firsts) - 1, 10 * lattice.n_units + 2000, n_jobs)
+    run_split(search, len(firsts) - 1, 30 * lattice.n_units + 2000, n_jobs)
     lengths[far] = found
     return lengths
 

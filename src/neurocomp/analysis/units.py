@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,18 +58,20 @@ def aggregate(
 def members(units: ArrayLike, n_units: int) -> list[Array]:
     """For each unit, the numbers of its rows, rising."""
     units = _checked(units, n_units)
-    ends = np.cumsum(np.bincount(units + 1, minlength=n_units + 1))
-    return np.split(_order_by_unit(units, n_units), ends[:-1])[1:]
+    ends = np.cumsum(np.bincount(units + 1, minlength=n_units + 1)).tolist()
+    order = _order_by_unit(units, n_units)
+    return [order[start:stop] for start, stop in pairwise(ends)]
 
 
 def exemplars(units: ArrayLike, n_units: int, distances: ArrayLike, k: int = 1) -> Array:
     """Each unit's `k` nearest rows among its own, (n_units, k), nearest first; -1 pads."""
-    groups, distances = members(units, n_units), as_numbers(distances, "distances")
+    units, distances = _checked(units, n_units), as_numbers(distances, "distances")
     if distances.shape != np.shape(units):
         raise ValueError(f"distances has shape {distances.shape}, but units {np.shape(units)}.")
     best = np.full((n_units, check_count(k, "k")), -1)
-    for unit, rows in enumerate(groups):
-        best[unit, : len(rows)] = rows[np.argsort(distances[rows], kind="stable")[:k]]
+    for some, rows in _equal_groups(units, n_units, 1):
+        ranks = np.argsort(distances[rows], axis=1, kind="stable")[:, :k]
+        best[some, : rows.shape[1]] = np.take_along_axis(rows, ranks, axis=1)
     return best
 
 
@@ -110,9 +113,10 @@ def unit_labels(
 ) -> Array:
     """Each unit's most frequent label, the first in sorted order on a tie; None if it has none."""
     classes, counts = label_counts(units, n_units, labels, sample_weight)
-    best, used = np.full(n_units, None), np.flatnonzero(np.diff(counts.indptr))
-    if len(used):
-        best[used] = classes[np.ravel(counts[used].argmax(axis=1))]
+    best, cells = np.full(n_units, None), counts.tocoo()
+    order = np.lexsort((cells.col, -cells.data, cells.row))
+    firsts = order[np.diff(cells.row[order], prepend=-1) > 0]
+    best[cells.row[firsts]] = classes[cells.col[firsts]]
     return best
 
 
@@ -136,6 +140,17 @@ def _checked(units: ArrayLike, n_units: int) -> Array:
 def _order_by_unit(units: Array, n_units: int) -> Array:
     # NumPy sorts 16-bit numbers in linear time.
     return np.argsort(units.astype(np.int16) if n_units <= 1 << 15 else units, kind="stable")
+
+
+def _equal_groups(units: Array, n_units: int, width: int) -> Iterator[tuple[Array, Array]]:
+    """Units that have equally many rows, and a table of those, so that NumPy takes them at once."""
+    counts, order = np.bincount(units + 1, minlength=n_units + 1), _order_by_unit(units, n_units)
+    starts, counts = counts.cumsum()[:-1], counts[1:]
+    by_count = np.argsort(counts, kind="stable")
+    for some in np.split(by_count, np.flatnonzero(np.diff(counts[by_count])) + 1):
+        if count := counts[some[0]]:
+            for part in blocks(len(some), count * width):
+                yield some[part], order[starts[some[part], None] + np.arange(count)]
 
 
 def totals(units: Array, n_units: int, table: Any, weights: Array | None) -> tuple[Array, Array]:
@@ -167,14 +182,11 @@ def totals(units: Array, n_units: int, table: Any, weights: Array | None) -> tup
 def _by_group(units: Array, n_units: int, table: Any, how: Any) -> Array:
     result = np.full((n_units, table.shape[1]), np.nan)
     function = how if callable(how) else getattr(np, how)
-    for unit, rows in enumerate(members(units, n_units)):
-        if not len(rows):
-            continue
-        cells = dense(table[rows])
-        whole = np.zeros(cells.shape[1], bool) if callable(how) else ~np.isnan(cells).any(axis=0)
-        if whole.any():
-            result[unit, whole] = function(cells[:, whole], axis=0)
-        for column in np.flatnonzero(~whole):
-            if len(present := cells[~np.isnan(cells[:, column]), column]):
-                result[unit, column] = function(present)
+    for some, rows in _equal_groups(units, n_units, table.shape[1]):
+        cells = dense(table[rows.ravel()]).reshape(*rows.shape, -1)
+        if not callable(how):
+            result[some] = function(cells, axis=1)  # which is NaN where there is a gap
+        for i, column in zip(*np.nonzero(np.isnan(result[some])), strict=True):
+            if len(present := cells[i, ~np.isnan(cells[i, :, column]), column]):
+                result[some[i], column] = function(present)
     return result

@@ -21,7 +21,7 @@ REACH = 4  # radii; beyond, the Gaussian is below 0.0004
 RATE = 0.7  # kept high, since its jitter shakes the ring out of detours
 SMALLEST_RING = 24
 N_STAGES = 8  # in which a ring's radius falls
-LONGEST_BLOCK = 1 << 16  # steps between checks for Ctrl-C
+LONGEST_BLOCK = 1 << 14  # steps between checks for Ctrl-C
 
 
 class Tour(NamedTuple):

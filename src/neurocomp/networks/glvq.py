@@ -49,7 +49,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         With 0, f is the identity.
     n_epochs, n_steps : int or None
         Passes over the rows, or single presentations. The default is the most of 10 epochs,
-        100 steps a prototype and 10,000 steps.
+        100 steps a prototype and 2,000 steps.
     learning_rate, relevance_rate : (start, end), a constant, or None
         For the prototypes and for the metric. The first is in squared units of the scaled data,
         and None takes it from the data.
@@ -175,7 +175,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
             return kernel.train_glvq(*run, block.distances)
 
         cost = live.step_cost + (0 if omega is None else omega.size * (1 + m / batch_size) / 2)
-        n_steps = self._count_steps(len(rows), max(10 * len(rows), 100 * m, 10_000))
+        n_steps = self._count_steps(len(rows), max(10 * len(rows), 100 * m, 2000))
         self.history_ = size * self._present(rows, n_steps, learn, live, cost)
         with np.errstate(over="ignore"):
             moved = live.weights() if omega is None else units

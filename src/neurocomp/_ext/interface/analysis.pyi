@@ -1,4 +1,4 @@
-"""The types of what paths.pxi, ranker.pxi and ring.pxi define."""
+"""The types of what paths.pxi, ranker.pxi, ring.pxi and ward.pxi define."""
 
 from typing import Any, Protocol
 
@@ -15,6 +15,7 @@ class Ring(Protocol):
 
 class AnalysisKernels(Protocol):
     def Ring(self, weights: _Array) -> Ring: ...
+    def join_clusters(self, means: _Array, sizes: _Array, ends: _Array, merges: _Array) -> None: ...
     def rank_units(self, layer: Layer, rows: _Array, units: _Array, out: _Array) -> None: ...
     def measure_paths(
         self,
