@@ -120,3 +120,9 @@ def test_voronoi_cells_tile_the_box_with_what_each_site_wins(rng, size, offset):
 def test_bad_voronoi_input_is_named(sites, box, message):
     with pytest.raises(ValueError, match=message):
         voronoi_cells(sites, box)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_adaptive_vq_widens_float32_rows_only_for_float64_targets(rng, dtype):
+    X, y = rng.random((50, 3), np.float32), rng.random(50, dtype)
+    assert nc.AdaptiveVQ(4, n_epochs=1).fit(X, y).weights_.dtype == dtype

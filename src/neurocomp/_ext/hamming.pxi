@@ -115,7 +115,7 @@ def match_patterns(
 
 def count_agreements(
     const uint64_t[:, ::1] patterns, const real[:, ::1] rows, const double[::1] threshold,
-    double[:, ::1] out,
+    double[:, ::1] out, Py_ssize_t first,
 ):
     """The bits that each row shares with each pattern, an unknown one counting as half."""
     cdef Py_ssize_t row, j, d = rows.shape[1], width = patterns.shape[1]
@@ -126,4 +126,6 @@ def count_agreements(
         for row in range(rows.shape[0]):
             most = (d + pack_row(&rows[row, 0], &threshold[0], d, on, on + width)) / 2.0
             for j in range(patterns.shape[0]):
-                out[row, j] = most - count_differences(&patterns[j, 0], on, on + width, width)
+                out[first + row, j] = most - count_differences(
+                    &patterns[j, 0], on, on + width, width
+                )

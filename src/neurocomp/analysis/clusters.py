@@ -32,6 +32,8 @@ def cluster(
 
     Parameters
     ----------
+    lattice : Lattice
+    codebook : Codebook
     n_clusters : int, optional
         By default, the count from 2 to 20 with the best mean silhouette.
     hits : array of one number for each unit, optional

@@ -15,7 +15,10 @@ def ward_merges(lattice: Lattice, points: Array, weights: Array) -> Array:
 
     Returns the pairs, (n_units - 1, 2); each names its two clusters by a unit of each.
     """
-    ends, merges = connected_edges(lattice).astype(np.intp).ravel(), np.empty((len(points) - 1, 2), np.intp)
+    ends, merges = (
+        connected_edges(lattice).astype(np.intp).ravel(),
+        np.empty((len(points) - 1, 2), np.intp),
+    )
     kernels(np.float64).join_clusters(points.copy(), weights.copy(), ends, merges)
     return merges
 

@@ -75,10 +75,12 @@ class CompressedImage:
         return _encode(blocks, self.tiles, pixels.shape, n_jobs)
 
     def save(self, path: archive.Path) -> None:
+        """Write the tiles and the codes to one file, by custom a .ncq."""
         archive.write(path, {"image": vars(self)})
 
     @classmethod
     def load(cls, path: archive.Path) -> CompressedImage:
+        """Read what `save` wrote."""
         with archive.reading(path) as reader:
             if "image" not in reader.document:
                 raise ValueError("it holds no compressed image")

@@ -100,6 +100,8 @@ class AdaptiveVQ(PrototypeRegressor):
             shape = targets.shape[1:] if afresh else self.unit_outputs_.shape[1:]
             if targets[0].size != np.prod(shape):
                 raise ValueError(f"y has {targets[0].size} columns, unlike the earlier targets.")
+            if table.dtype == np.float32 and np.asarray(y).dtype == np.float32:
+                targets = targets.astype(np.float32)  # as given; float64 would halve the speed
             train = getattr(draft._joint_network(), method)
             draft._split(train(np.column_stack([table, targets]), None, sample_weight), shape)
         return self

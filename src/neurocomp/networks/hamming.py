@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -83,12 +82,7 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
         """Each row's best pattern, its agreement, and the count of patterns that tie for it."""
         table = self._finite_table(X)
         found = Matches(np.empty(n := len(table), np.intp), np.empty(n), np.empty(n, np.intp))
-
-        def search(cells: Array, first: int) -> None:
-            kernel = kernels(cells.dtype).match_patterns
-            kernel(self.patterns_, cells, self.threshold_, *found, first)
-
-        self._in_pieces(table, search, self.patterns_.size / 8)
+        self._compare(table, "match_patterns", found, self.patterns_.size / 8)
         return found
 
     @on_one_state
@@ -96,21 +90,21 @@ class HammingNet(ClassifierMixin, StreamingNetwork):
         """Maxnet's input: the bits that each row shares with each pattern, unknown ones as half."""
         table = self._finite_table(X)
         out = np.empty((len(table), len(self.patterns_)))
-
-        def count(cells: Array, first: int) -> None:
-            kernel = kernels(cells.dtype).count_agreements
-            kernel(self.patterns_, cells, self.threshold_, out[first:])
-
-        self._in_pieces(table, count, self.patterns_.size)
+        self._compare(table, "count_agreements", (out,), self.patterns_.size)
         return out
 
-    def _in_pieces(self, table: Array, task: Callable[[Array, int], None], cost: float) -> None:
+    def _compare(self, table: Array, kernel: str, outs: tuple[Array, ...], cost: float) -> None:
         n, d = table.shape
-        step = 64 + bits.BLOCK_VALUES // d
 
         def run(start: int, stop: int) -> None:
-            for first in range(start, stop, step):
-                task(bits.as_floats(table[first : min(first + step, stop)]), first)
+            while start < stop:
+                cells = bits.as_floats(
+                    table[start : min(stop, start + 64 + bits.BLOCK_VALUES // d)]
+                )
+                getattr(kernels(cells.dtype), kernel)(
+                    self.patterns_, cells, self.threshold_, *outs, start
+                )
+                start += len(cells)
 
         # Rows share the cutting of the patterns into slices, if Ctrl-C can wait for that many.
         run_split(run, n, 100 + 2 * d + cost, self.n_jobs, 64 if 64 * cost < LONGEST_TASK else 1)

@@ -55,5 +55,5 @@ class InhibitionKernels(Protocol):
         first: int,
     ) -> None: ...
     def count_agreements(
-        self, patterns: _Array, rows: _Array, threshold: _Array, out: _Array
+        self, patterns: _Array, rows: _Array, threshold: _Array, out: _Array, first: int
     ) -> None: ...
