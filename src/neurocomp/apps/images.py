@@ -75,7 +75,7 @@ class CompressedImage:
         return _encode(blocks, self.tiles, pixels.shape, n_jobs)
 
     def save(self, path: archive.Path) -> None:
-        """Write the tiles and the codes to one file, by custom a .ncq."""
+        """Write a file that `load` reads."""
         archive.write(path, {"image": vars(self)})
 
     @classmethod
