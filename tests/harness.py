@@ -1,6 +1,7 @@
 """Every network, and a child process to put one under stress in."""
 
 import multiprocessing
+import signal
 import sys
 import traceback
 import warnings
@@ -16,7 +17,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's si
 NETWORKS = {name: resolve("networks", name) for name in available("networks")}
 QUESTIONS = (
     *("predict", "transform", "predict_proba", "decision_function", "score_samples"),
-    *("familiarity", "winners", "match", "recall", "agreements", "locate", "impute"),
+    *("familiarity", "encode", "match", "recall", "agreements", "locate", "impute"),
 )
 
 
@@ -45,6 +46,7 @@ def in_a_child(task):
         try:
             task()
         except BaseException:
+            signal.alarm(0)
             errors.put(traceback.format_exc()[-4000:])
 
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

@@ -197,5 +197,5 @@ def test_somoclu_keeps_winners_and_neighbours(X, kind):
 
 
 def test_a_label_in_a_code_page_keeps_its_bytes(tmp_path):
-    (tmp_path / "m.cod").write_bytes("1 lvq\n1 Järvi\n2 Jörvi\n".encode("latin-1"))
-    assert list(nc.load(tmp_path / "m.cod").unit_labels_) == [r"J\xe4rvi", r"J\xf6rvi"]
+    (tmp_path / "m.cod").write_bytes("1 lvq\n1 Järvi\n2 Łuk\n".encode("cp1250"))
+    assert list(nc.load(tmp_path / "m.cod").unit_labels_) == [r"J\xe4rvi", r"\xa3uk"]

@@ -11,6 +11,7 @@
 
 cdef enum:
     LONGEST_ROUND = ROWS
+    SHORT_ROUND = ROWS // WIDE
 
 cdef real FAR = 1e37  # the key of a lane that is only padding
 
@@ -45,7 +46,7 @@ cdef class Forecast:
         self.arena, self.layer, self.first = Arena(), layer, first
         self.stop = min(stop, round_up(layer.n_units, LANES) // LANES)
         self.pitch = (layer.n_tiles + 1) * LANES
-        self.length = LONGEST_ROUND if layer.n_features >= 32 else min(4, LONGEST_ROUND)
+        self.length = LONGEST_ROUND if layer.n_features >= 32 else SHORT_ROUND
         self.keys = <real*>self.arena.take((self.length + 1) * self.pitch, sizeof(real))
         self.measured = self.keys + self.length * self.pitch
         self.spare = <real*>self.arena.take(layer.n_features, sizeof(vr))
@@ -130,14 +131,14 @@ cdef class Forecast:
         while tile + WIDE <= self.stop:
             self.catch_up(tile, WIDE, factors, distances)
             if self.length < LONGEST_ROUND:
-                largest = vr_max(largest, self.measure(tile, WIDE, rows, 4, factors))
+                largest = vr_max(largest, self.measure(tile, WIDE, rows, SHORT_ROUND, factors))
             else:
                 largest = vr_max(largest, self.measure(tile, WIDE, rows, LONGEST_ROUND, factors))
             tile += WIDE
         if WIDE > 1 and tile < self.stop:
             self.catch_up(tile, 1, factors, distances)
             if self.length < LONGEST_ROUND:
-                largest = vr_max(largest, self.measure(tile, 1, rows, 4, factors))
+                largest = vr_max(largest, self.measure(tile, 1, rows, SHORT_ROUND, factors))
             else:
                 largest = vr_max(largest, self.measure(tile, 1, rows, LONGEST_ROUND, factors))
         return -vr_least(vr_sub(vr_all(0), largest))

@@ -9,86 +9,123 @@ cdef extern from * nogil:
     #endif
     """
     int count_bits(uint64_t word)
+    unsigned vd_at_most(vd a, vd b)
 
 
 cdef struct Recall:
     Py_ssize_t pattern, distance, n_tied
 
 
-cdef inline void count_differences(
-    const uint64_t* patterns, Py_ssize_t n, const uint64_t* x, const uint64_t* known,
-    Py_ssize_t width, Py_ssize_t* out,
+include "slices.pxi"
+
+
+cdef inline Py_ssize_t count_differences(
+    const uint64_t* pattern, const uint64_t* x, const uint64_t* known, Py_ssize_t width
 ) noexcept nogil:
-    """The known bits in which x differs from each of `n` patterns."""
-    cdef Py_ssize_t w, t
-    cdef uint64_t word, mask
-    for t in range(n):
-        out[t] = 0
+    cdef Py_ssize_t w, total = 0
     for w in range(width):
-        word, mask = x[w], known[w] if known != NULL else ~0ULL
-        for t in range(n):
-            out[t] += count_bits((patterns[t * width + w] ^ word) & mask)
+        total += count_bits((pattern[w] ^ x[w]) & known[w])
+    return total
 
 
-cdef inline void scan_patterns(
-    const uint64_t* patterns, Py_ssize_t start, Py_ssize_t stop, const uint64_t* x,
-    const uint64_t* known, Py_ssize_t width, Recall* out,
+cdef inline Recall scan_patterns(
+    const uint64_t* patterns, Py_ssize_t n, const uint64_t* x, const uint64_t* known,
+    Py_ssize_t width,
 ) noexcept nogil:
-    cdef Recall best = out[0]
-    cdef Py_ssize_t j, t, distance, signs
-    cdef Py_ssize_t group[4]
-    for j in range(start, stop, 4):
-        if j + 4 <= stop:  # most groups hold nothing as near as the best: one branch passes them
-            count_differences(patterns + j * width, 4, x, known, width, group)
-            signs = 0
-            for t in range(4):
-                signs |= group[t] - best.distance - 1
-            if signs >= 0:
-                continue
-        for t in range(j, min(j + 4, stop)):
-            count_differences(patterns + t * width, 1, x, known, width, &distance)
+    cdef Recall best = Recall(0, 64 * width, 0)
+    cdef Py_ssize_t j, distance
+    for j in range(n):
+        distance = count_differences(patterns + j * width, x, known, width)
+        if distance <= best.distance:
             if distance < best.distance:
-                best = Recall(t, distance, 0)
-            best.n_tied += distance == best.distance
-    out[0] = best
+                best = Recall(j, distance, 0)
+            best.n_tied += 1
+    return best
 
 
-def nearest_patterns(
-    const uint64_t[:, ::1] patterns, const uint64_t[:, ::1] rows, const uint64_t[:, ::1] known,
-    Py_ssize_t[:, ::1] out,
+cdef inline uint64_t high_bit_first(uint64_t word) noexcept nogil:
+    """Reverse each byte, to the order of `numpy.packbits`."""
+    word = (word & 0x0F0F0F0F0F0F0F0FULL) << 4 | (word >> 4 & 0x0F0F0F0F0F0F0F0FULL)
+    word = (word & 0x3333333333333333ULL) << 2 | (word >> 2 & 0x3333333333333333ULL)
+    return (word & 0x5555555555555555ULL) << 1 | (word >> 1 & 0x5555555555555555ULL)
+
+
+cdef Py_ssize_t pack_row(
+    const real* x, const double* threshold, Py_ssize_t d, uint64_t* on, uint64_t* known
+) noexcept nogil:
+    """Mark the cells above their thresholds, and those not at them; return the count of those."""
+    cdef Py_ssize_t first, f, n_known = 0
+    cdef uint64_t above, below
+    cdef vd cells, limits
+    for first in range(0, d, 64):
+        above = below = 0
+        for f in range(first, min(first + 64, d), 8):
+            cells = load_doubles(x + f, d - f)
+            limits = vd_load_some(threshold + f, <int>min(8, d - f))
+            above |= <uint64_t>(vd_at_most(cells, limits) ^ 255) << (f - first)
+            below |= <uint64_t>(vd_at_most(limits, cells) ^ 255) << (f - first)
+        on[first >> 6], known[first >> 6] = high_bit_first(above), high_bit_first(above | below)
+        n_known += count_bits(above | below)
+    return n_known
+
+
+def pack_bits(const real[:, ::1] rows, const double[::1] threshold, uint64_t[:, ::1] out):
+    cdef Arena arena = Arena()
+    cdef uint64_t* known = <uint64_t*>arena.take(out.shape[1], 8)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(rows.shape[0]):
+            pack_row(&rows[row, 0], &threshold[0], rows.shape[1], &out[row, 0], known)
+
+
+def match_patterns(
+    const uint64_t[:, ::1] patterns, const real[:, ::1] rows, const double[::1] threshold,
+    Py_ssize_t[::1] nearest, double[::1] agreements, Py_ssize_t[::1] n_tied, Py_ssize_t first,
 ):
-    """For each row: the first nearest pattern, its distance in known bits, and how many tie."""
-    cdef Py_ssize_t first, stop, row, width = rows.shape[1], cacheful = 8 + 4096 // width // 8 * 8
+    """From place `first` on: each row's first best pattern, its agreement, and how many tie."""
+    cdef Py_ssize_t row, at, n = rows.shape[0], d = rows.shape[1]
+    cdef Py_ssize_t m = patterns.shape[0], width = patterns.shape[1]
     cdef const uint64_t* stored = &patterns[0, 0]
-    cdef const uint64_t* x
-    cdef Recall* best = <Recall*>&out[0, 0]
+    cdef Arena arena = Arena()
+    cdef uint64_t* on = <uint64_t*>arena.take(2 * n * width, 8)
+    cdef uint64_t* known = on + n * width
+    cdef Recall* best = <Recall*>arena.take(n, sizeof(Recall))
+    # Fewer would not repay the cutting of slices, and wider ones would leave the cache.
+    cdef bint by_slices = n >= 8 and m >= 100 and width <= 1024
     with nogil:
-        for row in range(rows.shape[0]):
-            best[row] = Recall(0, 64 * width, 0)
-        for first from 0 <= first < patterns.shape[0] by cacheful:
-            stop = min(first + cacheful, patterns.shape[0])
-            for row in range(rows.shape[0]):
-                x = &rows[row, 0]
-                if known is not None:
-                    scan_patterns(stored, first, stop, x, &known[row, 0], width, best + row)
-                elif width == 1:
-                    scan_patterns(stored, first, stop, x, NULL, 1, best + row)
-                elif width == 2:
-                    scan_patterns(stored, first, stop, x, NULL, 2, best + row)
-                elif width == 4:
-                    scan_patterns(stored, first, stop, x, NULL, 4, best + row)
-                else:
-                    scan_patterns(stored, first, stop, x, NULL, width, best + row)
+        for row in range(n):
+            at = row * width
+            agreements[first + row] = d + pack_row(
+                &rows[row, 0], &threshold[0], d, on + at, known + at
+            )
+            if by_slices:
+                best[row] = Recall(0, 64 * width + 1, 0)
+            elif width == 1:
+                best[row] = scan_patterns(stored, m, on + at, known + at, 1)
+            elif width == 4:
+                best[row] = scan_patterns(stored, m, on + at, known + at, 4)
+            else:
+                best[row] = scan_patterns(stored, m, on + at, known + at, width)
+    if by_slices:
+        scan_slices(patterns, on, known, n, best)
+    for row in range(n):
+        nearest[first + row], n_tied[first + row] = best[row].pattern, best[row].n_tied
+        agreements[first + row] = agreements[first + row] / 2 - best[row].distance
 
 
-def pattern_distances(
-    const uint64_t[:, ::1] patterns, const uint64_t[:, ::1] rows, const uint64_t[:, ::1] known,
-    double[:, ::1] out,
+def count_agreements(
+    const uint64_t[:, ::1] patterns, const real[:, ::1] rows, const double[::1] threshold,
+    double[:, ::1] out, Py_ssize_t first,
 ):
-    """The count of known bits in which each row differs from each pattern."""
-    cdef Py_ssize_t row, j, count, width = rows.shape[1]
+    """The bits that each row shares with each pattern, an unknown one counting as half."""
+    cdef Py_ssize_t row, j, d = rows.shape[1], width = patterns.shape[1]
+    cdef Arena arena = Arena()
+    cdef uint64_t* on = <uint64_t*>arena.take(2 * width, 8)
+    cdef double most
     with nogil:
         for row in range(rows.shape[0]):
+            most = (d + pack_row(&rows[row, 0], &threshold[0], d, on, on + width)) / 2.0
             for j in range(patterns.shape[0]):
-                count_differences(&patterns[j, 0], 1, &rows[row, 0], &known[row, 0], width, &count)
-                out[row, j] = count
+                out[first + row, j] = most - count_differences(
+                    &patterns[j, 0], on, on + width, width
+                )

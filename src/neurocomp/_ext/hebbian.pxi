@@ -66,30 +66,43 @@ def train_sanger(
     same, but a large component cannot then drown a small one in the output that learns it.
     The rows of `weights` are padded with zeros to whole packs.
     """
-    cdef Py_ssize_t step, i, f, m = weights.shape[0], width = weights.shape[1]
+    cdef Py_ssize_t step, i, m = weights.shape[0], width = weights.shape[1]
     cdef Arena arena = Arena()
     cdef double* x = <double*>arena.take(width, sizeof(double))
     cdef double* remainder = <double*>arena.take(width, sizeof(double))
-    cdef double* unit
     cdef double rate, y
-    cdef vd w, rest
     with nogil:
         for step in range(rows.shape[0]):
             take_input(&rows[step, 0], &centre[0], factor, rows.shape[1], x)
             memcpy(remainder, x, width * sizeof(double))
+            y = dot_doubles(&weights[0, 0], x, width)
             for i in range(m):
-                unit, rate = &weights[i, 0], rates[step]
-                y = dot_doubles(unit, x if levels is None else remainder, width)
+                rate, outputs[step] = rates[step], y
                 if levels is not None:
                     # The level holds this step's own share, so rate * y^2 stays below 1.
                     levels[i] += rate * (y * y - levels[i])
                     rate /= levels[i] + 1e-28  # a unit that sees only rounding stays put
-                for f in range(0, width, 8):
-                    w = vd_load(unit + f)
-                    rest = vd_fma(vd_all(-y), w, vd_load(remainder + f))
-                    vd_store(remainder + f, rest)
-                    vd_store(unit + f, vd_fma(vd_all(rate * y), rest, w))
-                outputs[step] = y
+                y = deflate(
+                    &weights[i, 0], y, rate, remainder, width, &weights[min(i + 1, m - 1), 0],
+                    x if levels is None else remainder,
+                )
+
+
+cdef inline double deflate(
+    double* unit, double y, double rate, double* remainder, Py_ssize_t width,
+    const double* next_unit, const double* next_input,
+) noexcept nogil:
+    """Take a unit's part out of the remainder and move the unit. The same pass, which hides the
+    wait for the next unit's weights, finds that one's output."""
+    cdef Py_ssize_t f
+    cdef vd w, rest, total = vd_all(0), other = vd_all(0)
+    for f in range(0, width, 8):
+        w = vd_load(unit + f)
+        rest = vd_fma(vd_all(-y), w, vd_load(remainder + f))
+        vd_store(remainder + f, rest)
+        vd_store(unit + f, vd_fma(vd_all(rate * y), rest, w))
+        total, other = other, vd_fma(vd_load(next_unit + f), vd_load(next_input + f), total)
+    return vd_sum(vd_add(total, other))
 
 
 def weigh_deviations(
@@ -97,26 +110,31 @@ def weigh_deviations(
     double[:, ::1] out,
 ):
     """Set `mean` to the rows' weighted mean, and `out` to (row - mean) * sqrt(share)."""
-    cdef Py_ssize_t row, f, d = rows.shape[1], heaviest = 0
+    cdef Py_ssize_t first, row, f, n = rows.shape[0], d = rows.shape[1], heaviest = 0
+    cdef Py_ssize_t step = 1 + 64 // d  # narrow rows are summed in registers
     cdef Arena arena = Arena()
     cdef double* anchor = <double*>arena.take(d, sizeof(double))
     cdef double* offset = <double*>arena.take(d, sizeof(double))
-    cdef vd share, x
+    cdef double largest = 0, share = 0, root = 0
+    cdef vd x, centre, summed
     with nogil:
-        for row in range(rows.shape[0]):
-            if shares[row] > shares[heaviest]:
-                heaviest = row
+        for row in range(n):
+            if shares[row] > largest:
+                heaviest, largest = row, shares[row]
         for f in range(d):  # offsets from one row lose nothing to a large mean
             anchor[f] = rows[heaviest, f]
-        for row in range(rows.shape[0]):
-            share = vd_all(shares[row])
+        for first from 0 <= first < n by step:
             for f in range(0, d, 8):
-                x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
-                vd_store(offset + f, vd_fma(share, x, vd_load(offset + f)))
+                centre, summed = vd_load(anchor + f), vd_all(0)
+                for row in range(first, min(first + step, n)):
+                    x = vd_sub(load_doubles(&rows[row, f], d - f), centre)
+                    summed = vd_fma(vd_all(shares[row]), x, summed)
+                vd_store(offset + f, vd_add(summed, vd_load(offset + f)))
         for f in range(d):
             mean[f] = anchor[f] = anchor[f] + offset[f] / total
-        for row in range(rows.shape[0]):
-            share = vd_all(sqrt(shares[row]))
+        for row in range(n):
+            if shares[row] != share:
+                share, root = shares[row], sqrt(shares[row])
             for f in range(0, d, 8):
                 x = vd_sub(load_doubles(&rows[row, f], d - f), vd_load(anchor + f))
-                vd_store_some(&out[row, f], vd_mul(share, x), <int>min(8, d - f))
+                vd_store_some(&out[row, f], vd_mul(vd_all(root), x), <int>min(8, d - f))

@@ -16,27 +16,22 @@ cdef struct Choice:
     double value, miss
 
 
-cdef inline vd lesser(vd a, vd b) noexcept nogil:
-    return vd_sub(vd_all(0), vd_max(vd_sub(vd_all(0), a), vd_sub(vd_all(0), b)))
-
-
-def complement_code(
-    const real[:, ::1] rows, const double[::1] low, const double[::1] span, double[:, ::1] out
-):
+def complement_code(const real[:, ::1] rows, const double[:, ::1] bounds, double[:, ::1] out):
     """Write (x, 1 - x), where x is the row brought into [0, 1]."""
     cdef Py_ssize_t row, f, d = rows.shape[1]
-    cdef const real* x
     cdef double* code
-    cdef vd value
+    cdef vd low, span, value
     cdef int n
     with nogil:
         for row in range(rows.shape[0]):
-            x, code = &rows[row, 0], &out[row, 0]
-            for f in range(d):
-                code[f] = (x[f] - low[f]) / span[f]
+            code = &out[row, 0]
             for f in range(0, d, 8):
                 n = <int>min(8, d - f)
-                value = lesser(vd_max(vd_load_some(code + f, n), vd_all(0)), vd_all(1))
+                low = vd_load_some(&bounds[0, f], n)
+                span = vd_sub(vd_load_some(&bounds[1, f], n), low)
+                span = vd_if_less(vd_all(0), span, span, vd_all(INFINITY))
+                value = vd_div(vd_sub(load_doubles(&rows[row, f], n), low), span)
+                value = vd_min(vd_max(value, vd_all(0)), vd_all(1))
                 vd_store_some(code + f, value, n)
                 vd_store_some(code + d + f, vd_sub(vd_all(1), value), n)
 
@@ -112,8 +107,8 @@ cdef inline void grow_box(double* w, const double* x, Py_ssize_t width, double r
     for f in range(0, width, 8):
         n = <int>min(8, width - f)
         old = vd_load_some(w + f, n)
-        goal = lesser(old, vd_load_some(x + f, n))
-        vd_store_some(w + f, lesser(old, vd_fma(vd_all(1 - rate), vd_sub(old, goal), goal)), n)
+        goal = vd_min(old, vd_load_some(x + f, n))
+        vd_store_some(w + f, vd_min(old, vd_fma(vd_all(1 - rate), vd_sub(old, goal), goal)), n)
 
 
 def learn_fuzzy(
@@ -255,17 +250,42 @@ def suppress_noise(double[:, ::1] rows, double threshold):
             to_unit_length(&rows[row, 0], rows.shape[1])
 
 
-cdef inline void score_categories(
-    const double* weights, Py_ssize_t n, const double* columns, Py_ssize_t d, double* scores
+cdef struct Eight:
+    # Eight rows, one in each lane, without the features that are 0 in all of them.
+    double* columns
+    Py_ssize_t* features
+    Py_ssize_t count
+
+
+cdef inline void take_eight(
+    const double* rows, Py_ssize_t n, Py_ssize_t d, Eight* eight
 ) noexcept nogil:
-    """The dot products of `n` categories, ROWS at most, with 8 rows that lie one in each lane."""
-    cdef Py_ssize_t f, r
+    cdef Py_ssize_t f, lane, count = 0
+    cdef bint is_used
+    for f in range(d):
+        is_used = False
+        for lane in range(n):
+            eight.columns[8 * count + lane] = rows[lane * d + f]
+            is_used |= rows[lane * d + f] != 0
+        eight.features[count] = f
+        count += is_used
+    eight.count = count
+
+
+cdef inline void score_categories(
+    const double* weights, Py_ssize_t n, Eight eight, Py_ssize_t d, double* scores
+) noexcept nogil:
+    """The dot products of `n` categories, ROWS at most, with the rows."""
+    cdef Py_ssize_t i, r
     cdef vd totals[ROWS]
+    cdef vd column
+    cdef const double* w
     for r in range(n):
         totals[r] = vd_all(0)
-    for f in range(d):
+    for i in range(eight.count):
+        w, column = weights + eight.features[i], vd_load(eight.columns + 8 * i)
         for r in range(n):
-            totals[r] = vd_fma(vd_all(weights[r * d + f]), vd_load(columns + 8 * f), totals[r])
+            totals[r] = vd_fma(vd_all(w[r * d]), column, totals[r])
     for r in range(n):
         vd_store(scores + 8 * r, totals[r])
 
@@ -281,7 +301,9 @@ def learn_directions(
     cdef Py_ssize_t row, lane, f, j, d = rows.shape[1]
     cdef Arena arena = Arena()
     cdef double* shared = <double*>arena.take(d, sizeof(double))
-    cdef double* columns = <double*>arena.take(8 * d, sizeof(double))
+    cdef Eight eight = Eight(
+        <double*>arena.take(d, sizeof(vd)), <Py_ssize_t*>arena.take(d, sizeof(Py_ssize_t)), 0
+    )
     cdef double* scores = <double*>arena.take(8 * weights.shape[0], sizeof(double))
     cdef const double* x
     cdef double* w
@@ -289,13 +311,11 @@ def learn_directions(
     with nogil:
         for row in range(rows.shape[0]):
             if row % 8 == 0:
-                for lane in range(min(8, rows.shape[0] - row)):
-                    for f in range(d):
-                        columns[8 * f + lane] = rows[row + lane, f]
+                take_eight(&rows[row, 0], min(8, rows.shape[0] - row), d, &eight)
                 for j from 0 <= j <= count - ROWS by ROWS:
-                    score_categories(&weights[j, 0], ROWS, columns, d, scores + 8 * j)
+                    score_categories(&weights[j, 0], ROWS, eight, d, scores + 8 * j)
                 for j in range(count - count % ROWS, count):
-                    score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+                    score_categories(&weights[j, 0], 1, eight, d, scores + 8 * j)
             x, lane, best, fresh, j = &rows[row, 0], row % 8, -INFINITY, 0, REFUSED
             for f in range(d if count < weights.shape[0] else 0):
                 fresh += fabs(x[f])
@@ -317,6 +337,6 @@ def learn_directions(
             else:
                 j = REFUSED
             if j >= 0:
-                score_categories(&weights[j, 0], 1, columns, d, scores + 8 * j)
+                score_categories(&weights[j, 0], 1, eight, d, scores + 8 * j)
             out[row] = j
     return count

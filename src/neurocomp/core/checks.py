@@ -25,6 +25,8 @@ LARGEST_COUNT = 1 << 62  # so that the sum of two fits the kernels' integers
 
 def as_numbers(values: Any, name: str) -> Array:
     """An array of real numbers, without a copy if it is one already."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     if is_sparse(values):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray().")
     if np.ma.is_masked(values):
@@ -48,8 +50,7 @@ def as_numbers(values: Any, name: str) -> Array:
 
 def as_table(values: Any, name: str = "X") -> Array:
     """A two-dimensional array of real numbers that is not empty."""
-    plain = type(values) is np.ndarray and values.dtype.kind == "f"
-    table = values if plain else as_numbers(values, name)
+    table = as_numbers(values, name)
     _check_extent(table, name)
     return table
 

@@ -85,7 +85,7 @@ class ClusterRows(Rows):
     def blocks(self) -> Iterator[tuple[Any, Array | None]]:
         raise TypeError("Dask rows are read only on the workers: use algorithm='batch'.")
 
-    def pick(self, numbers: Array) -> Array:
+    def pick(self, numbers: Any) -> Array:
         return self._gathered(numbers).compute()[0]
 
     def total(self, task: Callable[..., Any], report: Callable[[int], None] | None = None) -> Any:

@@ -28,7 +28,7 @@ class Block(NamedTuple):
     """Consecutive steps of a run."""
 
     first_step: int
-    rows: Any  # sparse only if the rule asked for that
+    rows: Any  # not to be changed, and sparse only if the rule asked for that
     weights: Array | None
     distances: Array  # for the rule to fill in: from each row to its winner
 
@@ -60,7 +60,7 @@ def present(
     errors, masses = np.zeros((2, n_epochs))
     for start in range(0, n_steps, size):
         stop = min(start + size, n_steps)
-        numbers = np.arange(start, stop) % n_rows if seed is None else order[start:stop]
+        numbers = _in_order(start, stop, n_rows) if seed is None else order[start:stop]
         chosen, weights = rows.pick(numbers), rows.weights_of(numbers)
         chosen = chosen if sparse else contiguous(chosen, dtype)
         block = Block(steps.start + start, chosen, weights, np.empty(stop - start))
@@ -76,6 +76,13 @@ def present(
             masses[epochs] += np.add.reduceat(weights, edges)
         report(stop - start)
     return errors / masses
+
+
+def _in_order(start: int, stop: int, n_rows: int) -> Array | slice:
+    first = start % n_rows
+    if first + stop - start <= n_rows:
+        return slice(first, first + stop - start)
+    return np.arange(start, stop) % n_rows
 
 
 def diverged() -> DivergenceError:

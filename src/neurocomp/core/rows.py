@@ -31,7 +31,7 @@ class NoRowsError(ValueError):
 
 
 def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
-    if isinstance(table, SparseTable):
+    if not isinstance(table, np.ndarray):
         return False
     return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
 
@@ -161,10 +161,12 @@ class Rows:
             stop = start + self.block_rows
             yield self._block(start, stop), self.weights_of(slice(start, stop))
 
-    def pick(self, numbers: Array) -> Table:
-        """Rows by number, as they are stored."""
+    def pick(self, numbers: Array | slice) -> Table:
+        """Rows by number, as they are stored. A slice may give a view."""
         if self._kept is not None:
             numbers = self._kept[numbers]
+        if isinstance(numbers, slice):
+            return self.table[numbers]
         if is_contiguous(self.table, self.dtype) and len(numbers) > 500:
             picked = np.empty((len(numbers), self.n_features), self.dtype)
             kernels(self.dtype).gather(
@@ -172,8 +174,8 @@ class Rows:
             )
             return picked
         # `take` is much the faster, but would first copy a whole table that is not contiguous.
-        if isinstance(self.table, np.ndarray) and is_contiguous(self.table, self.table.dtype):
-            return self.table.take(numbers, 0)
+        if is_contiguous(self.table, self.table.dtype):
+            return cast("Array", self.table).take(numbers, 0)
         return self.table[numbers]
 
     def take(self, numbers: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias
 from numpy.typing import NDArray
 
 from neurocomp._ext.crew import Task
+from neurocomp._ext.interface.analysis import AnalysisKernels
 from neurocomp._ext.interface.hebbian import HebbianKernels
 from neurocomp._ext.interface.inhibition import InhibitionKernels
 from neurocomp._ext.interface.quantization import QuantizationKernels
@@ -59,6 +60,7 @@ _SparseLayer: TypeAlias = SparseLayer
 _Team: TypeAlias = Team
 
 class Kernels(
+    AnalysisKernels,
     HebbianKernels,
     InhibitionKernels,
     QuantizationKernels,
