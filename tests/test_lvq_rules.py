@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.neighbors import NearestCentroid
 
 import neurocomp as nc
+from neurocomp.core import online
 
 SHAPES = [(2, 1), (7, 3), (19, 8), (50, 17), (70, 5)]  # units, features
+RULES = ["lvq1", "olvq1", "lvq2.1", "lvq3", "guarded"]
 
 
 def presented(network, W, labels, X, y, **options):
@@ -28,15 +32,19 @@ def problem(rng, m, d, n=120):
 
 def plain_lvq(rule, W, labels, X, y, rates, weights, scale):
     W, own = W.copy(), np.full(len(W), rates[0])
+    pulled, pushed = np.zeros((2, len(W)))
     for x, label, rate, weight in zip(X, y, rates, weights, strict=True):
         r = np.linalg.norm((x - W) / scale, axis=1)
         pair = np.argsort(r, kind="stable")[:2]
         j, signs = pair[0], np.where(labels[pair] == label, 1, -1)
-        if rule == "olvq1":
+        if rule == "guarded" and signs[0] < 0 and pushed[j] + weight > (pulled[j] + 4) / 1.25:
+            continue
+        (pulled if signs[0] > 0 else pushed)[j] += weight
+        if rule in ("olvq1", "guarded"):
             rate = own[j]
             own[j] = 1 / max(1 / rates[0], 1 / rate + signs[0] * weight)
         rate = 1 - (1 - rate) ** weight
-        if rule in ("lvq1", "olvq1"):
+        if rule in ("lvq1", "olvq1", "guarded"):
             W[j] += signs[0] * rate * (x - W[j])
         elif signs.sum() == 0 and r[j] / r[pair[1]] > 0.7 / 1.3:
             W[pair] += signs[:, None] * rate * (x - W[pair])
@@ -84,7 +92,7 @@ def test_olvq1_worked_example():
     path = [0.3, 0.461538, 0.360577, 0.213018, -0.023077, 0.283846]  # the last shows the cap
     for n, expected in enumerate(path, 1):
         rows = [[1]] * n, "AABBBA"[:n]
-        lvq = presented(nc.LVQ, [[0], [100]], ["A", "B"], *rows, learning_rate=0.3)
+        lvq = presented(nc.LVQ, [[0], [100]], ["A", "B"], *rows, rule="olvq1", learning_rate=0.3)
         assert lvq.weights_[0, 0] == pytest.approx(expected, abs=1e-6)
 
 
@@ -121,12 +129,13 @@ def test_glvq_worked_example(relevance):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("rule", ["lvq1", "olvq1", "lvq2.1", "lvq3"])
-@pytest.mark.parametrize("shape", SHAPES)
-def test_lvq_equals_plain_numpy(rng, shape, rule, dtype):
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("shape", [*SHAPES, (301, 37)])  # the last is measured ahead
+def test_lvq_equals_plain_numpy(rng, monkeypatch, shape, rule, dtype):
+    monkeypatch.setattr(nc.LVQ, "_is_worse_than", lambda *_: False)
     W, labels, X, y = problem(rng, *shape)
     for weights, scale in [(None, None), (rng.uniform(0, 5, len(X)), rng.uniform(1, 3, shape[1]))]:
-        rate = 0.2 if rule == "olvq1" else (0.2, 0)
+        rate = 0.2 if rule in ("olvq1", "guarded") else (0.2, 0)
         lvq = nc.LVQ(rule=rule, init=(W, labels), n_epochs=1, shuffle=False, learning_rate=rate)
         lvq.set_params(scale=scale).fit(X.astype(dtype), y, weights)
         extras = (np.ones(len(X)), 1) if weights is None else (weights / weights.mean(), scale)
@@ -180,3 +189,45 @@ def test_a_low_rank_step_descends_the_cost(rng):
     omega = before - 1e-3 * gradient(lambda omega: cost(W, omega), before)
     metric = omega.T @ omega / np.sum(omega**2)
     assert_allclose(glvq.components_.T @ glvq.components_, metric, atol=1e-8)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("shape", [(7, 9), (20, 9), (20, 600), (301, 37)])
+def test_lvq_gives_the_same_bits_in_blocks_of_any_size(rng, monkeypatch, shape, rule):
+    W, labels, X, y = problem(rng, *shape)
+    lvq = nc.LVQ(rule=rule, init=(W, labels), n_epochs=2, random_state=0)
+    whole = lvq.fit(X, y).weights_
+    monkeypatch.setattr(online, "BLOCK_VALUES", 10 * shape[1])
+    assert np.array_equal(lvq.fit(X, y).weights_, whole)
+
+
+@pytest.mark.parametrize("n_prototypes", [None, 30])
+def test_random_labels_do_not_drive_the_default_out_of_the_data(rng, monkeypatch, n_prototypes):
+    monkeypatch.setattr(nc.LVQ, "_is_worse_than", lambda *_: False)  # the rule alone is enough
+    X, y = rng.random((2000, 50)), rng.integers(6, size=2000)
+    weights = nc.LVQ(n_prototypes, n_epochs=100, random_state=0).fit(X, y).weights_
+    assert np.linalg.norm(weights - 0.5, axis=1).max() < np.linalg.norm(X - 0.5, axis=1).max()
+
+
+@pytest.mark.parametrize("model", [nc.LVQ(), nc.GLVQ(), nc.GLVQ(relevance="diagonal")], ids=repr)
+@pytest.mark.parametrize(
+    ("shares", "d", "apart"), [([0.1] * 10, 20, 2), ([0.65, 0.35], 200, 2), ([1 / 3] * 3, 200, 1)]
+)
+def test_defaults_keep_up_with_the_nearest_centroid_on_overlapping_classes(
+    rng, model, shares, d, apart
+):
+    y = rng.choice(len(shares), 9000, p=shares)
+    X = rng.normal(0, apart / np.sqrt(2 * d), (len(shares), d))[y] + rng.normal(size=(9000, d))
+    train, test = (X[:4000], y[:4000]), (X[4000:], y[4000:])
+    least = NearestCentroid().fit(*train).score(*test) - 0.03
+    assert clone(model).set_params(random_state=0).fit(*train).score(*test) > least
+
+
+@pytest.mark.parametrize(("kind", "rank"), [("diagonal", None), ("matrix", None), ("matrix", 2)])
+def test_a_start_that_is_kept_has_its_own_metric(rng, monkeypatch, kind, rank):
+    *_, X, y = problem(rng, 6, 5)
+    start = nc.GLVQ(6, kind, n_components=rank, n_steps=0, random_state=0).fit(X, y)
+    monkeypatch.setattr(nc.GLVQ, "_is_worse_than", lambda *_: True)
+    kept = clone(start).set_params(n_steps=None).fit(X, y)
+    assert_allclose(kept.weights_, start.weights_)
+    assert_allclose(kept.transform(X), start.transform(X))

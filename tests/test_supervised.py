@@ -26,7 +26,7 @@ UNMET_CHECKS = {
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versicolor", "virginica"])[Y]
 PROTOTYPES = [
-    *(nc.LVQ(rule=rule) for rule in ("lvq1", "olvq1", "lvq2.1", "lvq3")),
+    *(nc.LVQ(rule=rule) for rule in ("guarded", "lvq1", "olvq1", "lvq2.1", "lvq3")),
     *(nc.GLVQ(relevance=relevance) for relevance in (None, "diagonal", "matrix")),
     nc.GLVQ(relevance="matrix", n_components=1),
 ]

@@ -18,7 +18,9 @@ cdef Duel hold_duel(
     cdef Entry wrong, right = Entry(INFINITY, -1)
     cdef Py_ssize_t unit
     cdef double total, falloff, gain = 2 * weight
-    measure(layer, x, False)
+    cdef Sweep sweep = layer.share_of_sweep(0, 1)
+    sweep.x = x
+    measure_row(layer, &sweep)
     for unit in range(own[0], own[1]):
         if layer.keys[unit] < right.key:
             right = Entry(layer.keys[unit], unit)

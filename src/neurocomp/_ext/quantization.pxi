@@ -1,7 +1,5 @@
 # Competitive learning, in which only the winner moves, and the k-means++ start.
 
-include "lookahead.pxi"
-
 cdef enum Cure:  # in the order of networks.quantization.CURES
     NO_CURE
     CONSCIENCE
@@ -73,7 +71,7 @@ cdef class Contest:
         cdef Layer layer = self.layer
         cdef Member me = join(team, rank)
         cdef Sweep sweep = layer.share_of_sweep(rank, team.size)
-        cdef Lookahead lookahead = Lookahead(layer, rows)
+        cdef Lookahead lookahead = Lookahead(layer, rows, True)
         cdef Py_ssize_t unit, n = rows.shape[0]
         cdef double rate, weight
         cdef Entry nearest

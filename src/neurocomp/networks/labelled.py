@@ -11,12 +11,13 @@ from neurocomp.core import start
 from neurocomp.core.checks import Array, as_table, check_choice, check_count, check_size
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.metric import Metric, measure_scale
-from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.rows import Rows, contiguous, spread_out
 from neurocomp.networks.base import require
 from neurocomp.networks.quantization import CompetitiveLearning
 from neurocomp.networks.supervised import PrototypeClassifier, means_of, sums_by_unit
 
 K_MEANS_EPOCHS = 10  # a start needs no more
+JUDGED_ROWS = 10_000
 
 
 class LabelledPrototypes(PrototypeClassifier):
@@ -40,6 +41,17 @@ class LabelledPrototypes(PrototypeClassifier):
             weights, self.unit_labels_ = self._given_start(rows.n_features)
         self._train(rows, labels, contiguous(weights, rows.dtype), metric)
         self._label_codebook()
+
+    def _is_worse_than(self, other: Codebook, rows: Rows, labels: Array) -> bool:
+        """Whether `codebook_` gets fewer rows right, by more than a standard error."""
+        numbers = spread_out(len(rows), JUDGED_ROWS)
+        sample, weights = rows.take(numbers), rows.weights_of(numbers)
+        own, others = (
+            self.unit_labels_[book.winners(sample, n_jobs=self.n_jobs)] == labels[numbers]
+            for book in (self.codebook_, other)
+        )
+        losses = (others.astype(float) - own) * (1 if weights is None else weights / weights.max())
+        return bool(losses.sum() > np.sqrt(np.square(losses).sum()))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """For each class, (d- - d+) / (d- + d+), from -1 to 1; above 0 for the predicted class.

@@ -17,7 +17,15 @@ from neurocomp.networks.labelled import LabelledPrototypes
 from neurocomp.registry.checked import Decay
 
 # For each prototype, and at least. The last two rules drift in long runs.
-DEFAULT_STEPS = {"lvq1": (100, 10_000), "olvq1": (40, 10_000), "lvq2.1": (100, 0), "lvq3": (100, 0)}
+DEFAULT_STEPS = {
+    "guarded": (40, 10_000),
+    "lvq1": (100, 10_000),
+    "olvq1": (40, 10_000),
+    "lvq2.1": (100, 0),
+    "lvq3": (100, 0),
+}
+# Guarded, a prototype is repelled at most (its attractions + FIRST_CREDIT) / FEE times.
+FIRST_CREDIT, FEE = 4.0, 1.25
 
 
 class LVQ(LabelledPrototypes):
@@ -27,9 +35,11 @@ class LVQ(LabelledPrototypes):
     ----------
     n_prototypes : int, sequence of int or None
         The total, or a count for each class in sorted order. None is one for each class.
-    rule : "lvq1", "olvq1", "lvq2.1" or "lvq3"
-        The first two move the winner; OLVQ1 gives each prototype a rate of its own. The last two
-        move the two nearest prototypes when a row lies near the border between them.
+    rule : "guarded", "lvq1", "olvq1", "lvq2.1" or "lvq3"
+        LVQ1 moves the winner, and OLVQ1 does so at a rate for each prototype. The last two move
+        the two nearest prototypes when a row lies near the border between them. "guarded" is OLVQ1
+        with a prototype repelled less often than it is attracted; it keeps the start if that
+        classifies the rows clearly better.
     allocation : "equal" or "proportional"
         How a total is shared among the classes. None gets more prototypes than it has rows.
     n_epochs, n_steps : int or None
@@ -64,7 +74,7 @@ class LVQ(LabelledPrototypes):
     def __init__(
         self,
         n_prototypes: int | ArrayLike | None = None,
-        rule: str = "olvq1",
+        rule: str = "guarded",
         *,
         allocation: str = "equal",
         n_epochs: int | None = None,
@@ -101,9 +111,11 @@ class LVQ(LabelledPrototypes):
         window = check_number(self.window, "window", most=1)
         epsilon = check_number(self.epsilon, "epsilon", most=1) * (rule == "lvq3")
         live = online.LiveLayer(weights, metric, rows.low, rows.high, 1)
-        if rule == "olvq1":
+        has_unit_rates = rule in ("guarded", "olvq1")
+        if has_unit_rates:
             first_rate = self._first_rate()
             unit_rates = np.full(len(weights), first_rate)
+            credits, fee = np.full(len(weights), FIRST_CREDIT), FEE * (rule == "guarded")
         else:
             span = (0.03, 0) if self.learning_rate is None else self.learning_rate
             rate = Decay(self.schedule, span, "learning_rate", most=1)
@@ -111,8 +123,8 @@ class LVQ(LabelledPrototypes):
 
         def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
             run = live.layer, self.unit_labels_, block.rows, labels[numbers]
-            if rule == "olvq1":
-                rates = block.weights, first_rate, unit_rates
+            if has_unit_rates:
+                rates = block.weights, first_rate, unit_rates, credits, fee
                 return kernel.train_olvq1(*run, *rates, block.distances)
             steps = online.weighted_rates(rate(progress), block.weights)
             if rule == "lvq1":
@@ -123,6 +135,10 @@ class LVQ(LabelledPrototypes):
         n_steps = self._count_steps(len(rows), max(per_unit * len(weights), fewest))
         self.history_ = self._present(rows, n_steps, learn, live, live.step_cost)
         self.codebook_ = Codebook(live.weights(), scale=metric.scale)
+        if rule == "guarded":
+            start = Codebook(weights, scale=metric.scale)
+            if self._is_worse_than(start, rows, labels):
+                self.codebook_ = start
 
     def _first_rate(self) -> float:
         if self.learning_rate is None:

@@ -28,6 +28,8 @@ class SupervisedKernels(Protocol):
         weights: _Array | None,
         first_rate: float,
         unit_rates: _Array,
+        credits: _Array,
+        fee: float,
         distances: _Array,
     ) -> bool: ...
     def train_lvq3(
