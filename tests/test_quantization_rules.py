@@ -188,3 +188,27 @@ def test_adaptive_vq_by_hand():
     net = nc.AdaptiveVQ(2, **options).fit(X, y)
     assert_allclose(net.weights_[:, 0], [0.037109, 0.969946], atol=1e-6)
     assert_allclose(net.predict([[0.2], [0.8]]), [29.6875, 75.957031], atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("cure", [None, "conscience"])
+@pytest.mark.parametrize(("m", "d"), [(5, 11), (20, 11), (70, 11), (20, 601), (301, 37)])
+def test_online_bits_do_not_depend_on_where_a_run_is_cut(rng, m, d, cure, dtype):
+    X = rng.normal(size=(200, d)).astype(dtype)
+    options = {"init": rng.normal(size=(m, d)), "n_steps": 200, "shuffle": False, "cure": cure}
+    whole, cut = (nc.CompetitiveLearning(m, cure_level=3, **options) for _ in range(2))
+    for piece in np.split(X, [3, 4, 50, 111]):
+        cut.partial_fit(piece)
+    assert_array_equal(cut.weights_, whole.fit(X).weights_)
+    assert_array_equal(cut.usage_, whole.usage_)
+
+
+def test_k_means_settles_at_the_same_epoch_when_it_is_watched(rng):
+    X = rng.normal(size=(2000, 3))
+    plain, watched = (
+        nc.CompetitiveLearning(20, algorithm="batch", tol=0.01, random_state=0).fit(X, callback=f)
+        for f in (None, lambda model: False)
+    )
+    assert 1 < len(plain.history_) < 300 and plain.n_steps_seen_ == 2000 * len(plain.history_)
+    for name in ("weights_", "history_", "wins_", "n_steps_seen_"):
+        assert_array_equal(getattr(plain, name), getattr(watched, name))

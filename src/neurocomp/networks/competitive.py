@@ -24,6 +24,7 @@ from neurocomp.networks.lookups import Lookups
 
 BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
 OnlineRule = Callable[[online.Block], bool]
+StoppingRule = Callable[[Array, Array, float], bool]  # (weights before, after, the epoch's error)
 
 
 class CompetitiveNetwork(Lookups):
@@ -60,8 +61,8 @@ class CompetitiveNetwork(Lookups):
     def _online_rule(self, live: online.LiveLayer) -> OnlineRule:
         raise NotImplementedError
 
-    def _stopping_rule(self) -> Callable[[Array], bool] | None:
-        """Any test for ending `fit` early, which is given the weights of the epoch before."""
+    def _stopping_rule(self) -> StoppingRule | None:
+        """Any test for ending a batch `fit` early."""
         return None
 
     def fit(
@@ -118,15 +119,14 @@ class CompetitiveNetwork(Lookups):
         self._warn_of_ignored_options()
         total = self._total_steps()
         has_settled = self._stopping_rule()
-        by_epoch = asks_to_stop or has_settled or saved
-        stride = len(rows) * (1 if by_epoch else max(1, STEPS_AT_ONCE // len(rows)))
+        at_once = total if self._is_batch() else STEPS_AT_ONCE  # batch epochs share search plans
+        stride = len(rows) * (1 if asks_to_stop or saved else max(1, at_once // len(rows)))
         is_over = bool(saved and saved.has_settled)
         with self._progress(total) as report:
             report(self.n_steps_seen_)
             while self.n_steps_seen_ < total and not is_over:
-                before = self.weights_
-                self._train(rows, min(stride, total - self.n_steps_seen_), report)
-                is_over = bool(has_settled and has_settled(before))
+                n_steps = min(stride, total - self.n_steps_seen_)
+                is_over = self._train(rows, n_steps, report, has_settled)
                 if saved:
                     saved.write(is_over)
                 if asks_to_stop and asks_to_stop():
@@ -139,7 +139,7 @@ class CompetitiveNetwork(Lookups):
         else:
             self._resume(rows)
         with self._progress(len(rows)) as report:
-            self._train(rows, len(rows), report)
+            self._train(rows, len(rows), report, None)
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -235,19 +235,24 @@ class CompetitiveNetwork(Lookups):
     def _fewest_default_steps(self) -> int:
         return max(10_000, 100 * self.codebook_.n_units)
 
-    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
+    def _train(self, rows: Rows, n_steps: int, report: Report, stop: StoppingRule | None) -> bool:
+        """Returns whether `stop` ended the training."""
         metric = self._metric()
         if rows.has_gaps and metric.kind == "dot":
             raise ValueError("X contains NaN, and the dot metric cannot learn from missing values.")
-        train = self._train_batch if self._is_batch() else self._train_online
-        weights, errors = train(rows, n_steps, metric, report)
+        if self._is_batch():
+            weights, errors, is_over = self._train_batch(rows, n_steps, metric, report, stop)
+            n_steps = len(errors) * len(rows)
+        else:
+            (weights, errors), is_over = self._train_online(rows, n_steps, metric, report), False
         self._adopt(weights, metric)
         self.n_steps_seen_ += n_steps
         self.history_ = np.append(self.history_, errors)
+        return is_over
 
     def _train_batch(
-        self, rows: Rows, n_steps: int, metric: Metric, report: Report
-    ) -> tuple[Array, ArrayLike]:
+        self, rows: Rows, n_steps: int, metric: Metric, report: Report, stop: StoppingRule | None
+    ) -> tuple[Array, Array, bool]:
         cooperate, weights, errors = self._batch_rule(), self.weights_, []
         last_epoch = max(1, self._total_steps() - self.epoch_length_)
         n_rows, search = len(rows), None
@@ -258,14 +263,16 @@ class CompetitiveNetwork(Lookups):
             if self.unit_sums_ is not None and n_rows < self.epoch_length_:
                 # Less than an epoch of rows displaces only its share of the earlier ones.
                 sums = batch.blend(sums, self.unit_sums_, 1 - n_rows / self.epoch_length_)
-            if step == steps[-1] or n_rows < self.epoch_length_:
+            if stop or step == steps[-1] or n_rows < self.epoch_length_:
                 self.unit_sums_ = sums.copy()
             sums = cooperate(weights, sums, progress)
             moved = batch.means(sums, weights, *self.data_range_, self.n_jobs)
-            weights = self._constrained(moved, metric)
+            before, weights = weights, self._constrained(moved, metric)
             del sums  # so that the next reuse the memory
             errors.append(error)
-        return weights, errors
+            if is_over := bool(stop and stop(before, weights, error)):
+                break
+        return weights, np.array(errors), is_over
 
     def _sum_rows(
         self, rows: Rows, search: Search, progress: float, report: Report
@@ -274,7 +281,7 @@ class CompetitiveNetwork(Lookups):
 
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
-    ) -> tuple[Array, ArrayLike]:
+    ) -> tuple[Array, Array]:
         weights = self._with_room_to_grow(n_steps)
         live = online.live_layer(weights, metric, rows, *self.data_range_, self._compares_keys)
         steps = range(self.n_steps_seen_, self.n_steps_seen_ + n_steps)

@@ -17,7 +17,7 @@ from neurocomp.core.ranks import sum_by_rank
 from neurocomp.core.rows import Rows
 from neurocomp.core.search import Search
 from neurocomp.networks.base import Report, require
-from neurocomp.networks.competitive import OnlineRule
+from neurocomp.networks.competitive import OnlineRule, StoppingRule
 from neurocomp.networks.quantization import Quantizer
 from neurocomp.registry.checked import Decay, split_schedule
 
@@ -197,10 +197,11 @@ class NeuralGas(Gas):
         shares = (math.exp(-1 / radius) if radius > 1e-3 else 0) ** np.arange(len(search.weights))
         return sum_by_rank(rows, search, shares, report)
 
-    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
-        super()._train(rows, n_steps, report)
+    def _train(self, rows: Rows, n_steps: int, report: Report, stop: StoppingRule | None) -> bool:
+        is_over = super()._train(rows, n_steps, report, stop)
         if self._is_batch() and self.codebook_.n_units > 1:
             self._join_nearest_pairs(rows)
+        return is_over
 
     def _join_nearest_pairs(self, rows: Rows) -> None:
         """Here an edge's age is the count of rows since it was last made."""

@@ -13,7 +13,7 @@ from neurocomp.core.checks import MOST_UNITS, Array, check_count, check_number, 
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.networks.base import Report, on_one_state
-from neurocomp.networks.competitive import OnlineRule
+from neurocomp.networks.competitive import OnlineRule, StoppingRule
 from neurocomp.networks.gas import Gas
 from neurocomp.registry.checked import Decay
 
@@ -184,13 +184,14 @@ class GrowingNeuralGas(Gas):
 
     def _train_online(
         self, rows: Rows, n_steps: int, metric: Metric, report: Report
-    ) -> tuple[Array, ArrayLike]:
+    ) -> tuple[Array, Array]:
         weights, errors = super()._train_online(rows, n_steps, metric, report)
         return weights[: len(self.errors_)], errors
 
-    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
+    def _train(self, rows: Rows, n_steps: int, report: Report, stop: StoppingRule | None) -> bool:
         from scipy.sparse.csgraph import connected_components
 
-        super()._train(rows, n_steps, report)
+        is_over = super()._train(rows, n_steps, report, stop)
         self.unit_clusters_ = connected_components(self.graph_, directed=False)[1].astype(np.intp)
         self.codebook_ = self.codebook_.replace(labels=self.unit_clusters_)
+        return is_over

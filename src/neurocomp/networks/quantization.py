@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,7 +22,13 @@ from neurocomp.core.checks import (
 from neurocomp.core.metric import Metric
 from neurocomp.core.rows import Rows
 from neurocomp.networks.base import Report, require
-from neurocomp.networks.competitive import BatchRule, CompetitiveNetwork, OnlineRule, normalized
+from neurocomp.networks.competitive import (
+    BatchRule,
+    CompetitiveNetwork,
+    OnlineRule,
+    StoppingRule,
+    normalized,
+)
 from neurocomp.registry.checked import Decay
 
 CURES = ("none", "conscience", "frequency", "shut-off")
@@ -188,20 +193,23 @@ class CompetitiveLearning(Quantizer):
     def _constrained(self, weights: Array, metric: Metric) -> Array:
         return normalized(weights, metric) if self._normalizes(metric) else weights
 
-    def _train(self, rows: Rows, n_steps: int, report: Report) -> None:
-        super()._train(rows, n_steps, report)
+    def _train(self, rows: Rows, n_steps: int, report: Report, stop: StoppingRule | None) -> bool:
+        is_over = super()._train(rows, n_steps, report, stop)
         if self.unit_sums_ is not None:
             self.wins_ = self.unit_sums_[:, -1].copy()
+        return is_over
 
-    def _stopping_rule(self) -> Callable[[Array], bool] | None:
+    def _stopping_rule(self) -> StoppingRule | None:
         metric, tol = self._metric(), check_number(self.tol, "tol")
 
-        def has_settled(before: Array) -> bool:
-            moves = (self.weights_ - before.astype(float)) * metric.factors
-            error = self.history_[-1]
+        def has_settled(before: Array, after: Array, error: float) -> bool:
             if metric.is_angular or not error > 0:
-                return not moves.any()
-            return np.square(moves / error).sum() <= tol**2 * len(moves)
+                return np.array_equal(before, after)
+            moves = (  # a few units are enough to rule out most epochs
+                np.subtract(after[:count], before[:count], dtype=float) * metric.factors / error
+                for count in (1 + len(after) // 8, len(after))
+            )
+            return all(np.square(some).sum() <= tol**2 * len(after) for some in moves)
 
         return has_settled if self._is_batch() else None
 
