@@ -64,6 +64,24 @@ def test_moments_follow_the_rule_row_by_row(rng, rate, dtype):
     assert_allclose(moments.correlation_, correlation, atol=1e-10)
 
 
+def test_moments_in_blocks_and_bands_are_those_of_the_whole(rng, monkeypatch):
+    monkeypatch.setattr("neurocomp.networks.moments.BLOCK_VALUES", 300 * 70)
+    X = rng.normal(size=(500, 300)) @ rng.normal(size=(300, 300))
+    covariance = nc.RunningMoments().fit(X).covariance_
+    assert_allclose(covariance, np.cov(X.T, bias=True), atol=1e-10)
+    assert_array_equal(covariance, covariance.T)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_explained_variance_is_that_of_the_projections_on_any_threads(rng, dtype):
+    X = rng.normal(5, 2, (3001, 301)).astype(dtype)
+    one, two = (nc.Sanger(21, n_epochs=1, random_state=0, n_jobs=n).fit(X) for n in (1, 2))
+    along = (X - one.mean_) @ one.components_.T
+    assert_allclose(one.explained_variance_, along.var(axis=0))
+    assert_allclose(one.explained_variance_ratio_, along.var(0) / X.var(0, dtype=float).sum())
+    assert_array_equal(one.energies_, two.energies_)
+
+
 def test_a_large_mean_costs_the_covariance_nothing(rng):
     X = rng.integers(0, 5, (300, 3)).astype(float)
     moments = nc.RunningMoments().fit(X[:100] + 1e9).partial_fit(X[100:] + 1e9)

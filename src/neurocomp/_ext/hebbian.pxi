@@ -105,6 +105,33 @@ cdef inline double deflate(
     return vd_sum(vd_add(total, other))
 
 
+def measure_energies(
+    const real[:, ::1] rows, const double[::1] centre, double factor, const double[:, ::1] axes,
+    double[::1] out,
+):
+    """Add up the inputs' squares along each padded axis, and last their squared lengths."""
+    cdef Py_ssize_t first, n, i, r, f, m = axes.shape[0], width = axes.shape[1]
+    cdef Arena arena = Arena()
+    cdef double* x = <double*>arena.take(4 * width, sizeof(double))
+    cdef vd totals[4]
+    with nogil:
+        for first in range(0, rows.shape[0], 4):  # four rows to a reading of the axes
+            n = min(4, rows.shape[0] - first)
+            for r in range(n):
+                take_input(&rows[first + r, 0], &centre[0], factor, rows.shape[1], x + r * width)
+            out[m] += dot_doubles(x, x, n * width)
+            for i in range(m):
+                for r in range(4):
+                    totals[r] = vd_all(0)
+                for f in range(0, width, 8):
+                    for r in range(4):
+                        totals[r] = vd_fma(
+                            vd_load(&axes[i, f]), vd_load(x + r * width + f), totals[r]
+                        )
+                for r in range(4):
+                    out[i] += vd_sum(totals[r]) ** 2 if r < n else 0
+
+
 def weigh_deviations(
     const real[:, ::1] rows, const double[::1] shares, double total, double[::1] mean,
     double[:, ::1] out,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,20 @@ from neurocomp.core.checks import (
 from neurocomp.core.linear import aligned_zeros
 from neurocomp.core.rows import Rows
 from neurocomp.networks.base import STEPS_AT_ONCE, check_counters
-from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork, by_cacheful
+from neurocomp.networks.streaming import Lesson, StreamingNetwork, by_cacheful
 from neurocomp.registry.checked import Decay
 
 Rule = Callable[..., None]  # a kernel, given (rows, centre, factor, rates, weights, levels, out)
 
 DEFAULT_STEPS = 200_000
+
+
+def padded(weights: Array) -> Array:
+    """A copy as the kernels read it: each row in whole packs."""
+    m, d = weights.shape
+    packs = aligned_zeros(m, -(-d // 8) * 8)
+    packs[:, :d] = weights
+    return packs
 
 
 class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamingNetwork):
@@ -74,9 +82,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
         """Derive what else the network reports."""
 
     def _present(self, rows: Rows, n_steps: int, total: int) -> None:
-        m, d = self.weights_.shape
-        weights, levels = aligned_zeros(m, -(-d // 8) * 8), self.activity_.copy()
-        weights[:, :d], weights[:, d:] = self.weights_, 0
+        weights, levels = padded(self.weights_), self.activity_.copy()
         is_automatic = self.learning_rate is None
         unit = self._unit() if is_automatic else 1.0
         rule = self._rule(rows.dtype, unit)
@@ -99,7 +105,7 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
             for start in range(0, n_steps, stride):
                 some = steps[start : start + stride]
                 online.present(rows, some, seed, learn, rows.dtype, 100 + weights.size, report)
-        self.weights_, self.activity_ = weights[:, :d].copy(), levels
+        self.weights_, self.activity_ = weights[:, : rows.n_features].copy(), levels
         self.n_steps_seen_ += n_steps
 
     def _unit(self) -> float:
@@ -124,11 +130,6 @@ class HebbianNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streamin
 
     def _needs_output(self) -> bool:
         return True
-
-    def _centred(self, rows: Rows) -> Iterator[Array]:
-        step = max(64, CACHED_VALUES // rows.n_features)
-        for start in range(0, len(rows), step):
-            yield rows.table[start : start + step] - self.mean_
 
     def _project(self, rows: Rows, axes: Array) -> Array:
         return by_cacheful(rows.table, np.float64, len(axes), lambda x: (x - self.mean_) @ axes.T)

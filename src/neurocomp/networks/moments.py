@@ -17,6 +17,10 @@ from neurocomp.core.rows import Rows
 from neurocomp.networks.base import on_one_state
 from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork, by_cacheful
 
+# So that Ctrl-C is noticed, neither a block of rows nor one matrix product grows beyond these.
+BLOCK_VALUES = 1 << 24
+PRODUCT_STEPS = 1 << 33
+
 
 def cosines(rows: Rows, centre: Array | float, vector: Array) -> Array:
     """The cosine between each row, less `centre`, and a vector; 0 where either is zero."""
@@ -95,7 +99,7 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
             check_size(d, d)
             self.mean_, self.covariance_ = np.zeros(d), np.zeros((d, d))
             self.n_samples_seen_, self.total_weight_ = 0, 0.0
-        step = max(8 * d, CACHED_VALUES // d)
+        step = max(min(8 * d, BLOCK_VALUES // d), CACHED_VALUES // d)
         for block, weights in rows.blocks():
             for start in range(0, len(block), step):
                 part = slice(start, start + step)
@@ -115,13 +119,11 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
         mean, deviations = np.empty(d), np.empty((n + 1, d))
         kernels(block.dtype).weigh_deviations(block, shares, gained, mean, deviations)
         if not kept:
-            self.mean_, self.covariance_ = mean, deviations[:n].T @ deviations[:n]
+            self.mean_, self.covariance_ = mean, _scatter(deviations[:n], 0, self.covariance_)
             return
         shift = mean - self.mean_
         deviations[n] = math.sqrt(kept * gained) * shift  # the spread between the two means
-        scatter = deviations.T @ deviations
-        scatter += kept * self.covariance_
-        self.covariance_ = scatter
+        self.covariance_ = _scatter(deviations, kept, self.covariance_)
         self.mean_ = mean - kept * shift if kept < 0.5 else self.mean_ + gained * shift
 
     def _shares(self, weights: Array, weight: float) -> tuple[Array, float, float]:
@@ -148,3 +150,20 @@ class RunningMoments(OneToOneFeatureMixin, TransformerMixin, StreamingNetwork):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _scatter(deviations: Array, kept: float, earlier: Array) -> Array:
+    """deviations' deviations + kept * earlier, a band of the lower triangle at a time."""
+    d, height = len(earlier), min(PRODUCT_STEPS // deviations.size, BLOCK_VALUES // len(earlier))
+    out = np.empty((d, d))
+    for top in range(0, d, height):
+        band, left, both = slice(top, top + height), slice(top), slice(top + height)
+        columns = deviations[:, band]
+        np.matmul(columns.T, columns, out=out[band, band])
+        if top:
+            np.matmul(columns.T, deviations[:, left], out=out[band, left])
+        if kept:
+            out[band, both] += kept * earlier[band, both]
+        if top:
+            out[left, band] = out[band, left].T
+    return out

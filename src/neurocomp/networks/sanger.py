@@ -17,8 +17,9 @@ from neurocomp.core.checks import (
     float_type,
 )
 from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.threads import SHORTEST_TASK, run_split
 from neurocomp.networks.base import on_one_state
-from neurocomp.networks.hebbian import HebbianNetwork, Rule
+from neurocomp.networks.hebbian import HebbianNetwork, Rule, padded
 from neurocomp.networks.streaming import by_cacheful
 
 
@@ -124,15 +125,24 @@ class Sanger(HebbianNetwork):
         axes = np.linalg.qr(self.weights_.T)[0].T
         largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
         self.components_ = np.ascontiguousarray(axes * np.sign(largest))
-        energies = np.zeros(len(axes) + 1)  # along each component, and in all
-        for centred in self._centred(rows):
-            centred *= 1 / self._unit()
-            along = centred @ axes.T
-            energies += np.append(np.einsum("ij,ij->j", along, along), np.vdot(centred, centred))
-        energies /= len(rows)
+        energies = self._energies(rows, padded(axes)) / len(rows)
         # Early rows were measured along poor components, so they count for less than their share.
         kept = (1 - len(rows) / self.n_samples_seen_) ** 2
         self.energies_: Array = kept * getattr(self, "energies_", 0) + (1 - kept) * energies
+
+    def _energies(self, rows: Rows, axes: Array) -> Array:
+        """The sums of squares along each axis, and in all."""
+        size = 1 + 16 * SHORTEST_TASK // axes.size
+        parts = np.zeros((-(-len(rows) // size), len(axes) + 1))  # the same on any threads
+
+        def add(start: int, stop: int) -> None:
+            for part in range(start, stop):
+                some = contiguous(rows.pick(slice(part * size, (part + 1) * size)), rows.dtype)
+                inputs = some, self.mean_, 1 / self._unit()
+                kernels(rows.dtype).measure_energies(*inputs, axes, parts[part])
+
+        run_split(add, len(parts), size * axes.size / 4, self.n_jobs)
+        return parts.sum(axis=0)
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -35,3 +35,6 @@ class HebbianKernels(Protocol):
     def weigh_deviations(
         self, rows: _Array, shares: _Array, total: float, mean: _Array, out: _Array
     ) -> None: ...
+    def measure_energies(
+        self, rows: _Array, centre: _Array, factor: float, axes: _Array, out: _Array
+    ) -> None: ...
