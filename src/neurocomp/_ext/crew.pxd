@@ -41,3 +41,12 @@ cdef class Task:
     cdef Py_ssize_t take(self, Share* share, Py_ssize_t* stop) noexcept nogil
     cdef void work_through(self, Py_ssize_t rank) noexcept nogil
     cpdef run(self, Py_ssize_t n_threads)
+
+
+cdef class Source:
+    cdef Py_ssize_t n_rows, row_bytes
+
+    cdef void read(self, Py_ssize_t start, Py_ssize_t n, void* out) noexcept nogil
+    cdef void amend(
+        self, const void* rows, Py_ssize_t n, Py_ssize_t k, Py_ssize_t* units, double* distances
+    ) noexcept nogil

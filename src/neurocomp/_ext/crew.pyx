@@ -269,3 +269,15 @@ cdef class Chain(Task):
     cdef void finish(self) noexcept nogil:
         self.first.finish()
         self.second.finish()
+
+
+cdef class Source:
+    """Rows that a search converts as it goes. The two may be kernels of different float types."""
+
+    cdef void read(self, Py_ssize_t start, Py_ssize_t n, void* out) noexcept nogil:
+        pass
+
+    cdef void amend(
+        self, const void* rows, Py_ssize_t n, Py_ssize_t k, Py_ssize_t* units, double* distances
+    ) noexcept nogil:
+        """Turn the answers for the converted `rows` into those for the rows as they were."""

@@ -91,23 +91,24 @@ cdef class Glance:
         cdef const real* row
         cdef const real* origin = self.index.origin
         cdef const real* factors = self.index.rough_factors
-        cdef float values[TILE]
+        cdef float values[TILE * TILE]
         cdef vf packs[TILE]
         cdef vf lengths[2]
         lengths[0] = lengths[1] = vf_all(0)
         for f from 0 <= f < d by TILE:
             for i in range(TILE):
                 row = rows + min(i, n - 1) * d
-                prefetch(row + WIDE * TILE * d + f)
                 for part from f <= part < f + TILE by LANES:
-                    vr_store_floats(values + part - f, vr_mul(
+                    prefetch(row + WIDE * TILE * d + part)
+                    vr_store_floats(values + i * TILE + part - f, vr_mul(
                         vr_sub(
                             vr_load_some(row + part, <int>max(0, min(LANES, d - part))),
                             vr_load(origin + part),
                         ),
                         vr_load(factors + part),
                     ))
-                packs[i] = vf_load(values)
+            for i in range(TILE):
+                packs[i] = vf_load(values + i * TILE)
             vf_transpose(packs)
             for i in range(TILE):
                 if f + i < d:

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memset
 
-from neurocomp._ext.crew cimport Task, observe, publish, sched_yield
+from neurocomp._ext.crew cimport Source, Task, observe, publish, sched_yield
 
 include "pack.pxi"
 include "ranking.pxi"
@@ -18,6 +18,7 @@ include "building.pxi"
 include "search.pxi"
 include "glance.pxi"
 include "lookup.pxi"
+include "sources.pxi"
 include "team.pxi"
 include "layer.pxi"
 include "linear.pxi"

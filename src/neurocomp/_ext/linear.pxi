@@ -100,21 +100,6 @@ cdef class Product(Task):
             )
 
 
-def transpose(const real[:, ::view.contiguous] source, real[:, ::view.contiguous] out):
-    cdef Py_ssize_t block, first, row, column, height = source.shape[0], width = source.shape[1]
-    with nogil:
-        for block in range(0, width, 128):
-            for first in range(0, height, 8):
-                if first + 8 <= height:  # with a constant count, the loop unrolls
-                    for column in range(block, min(block + 128, width)):
-                        for row in range(8):
-                            out[column, first + row] = source[first + row, column]
-                    continue
-                for row in range(first, height):
-                    for column in range(block, min(block + 128, width)):
-                        out[column, row] = source[row, column]
-
-
 cdef inline double dot_doubles(const double* a, const double* b, Py_ssize_t d) noexcept nogil:
     cdef Py_ssize_t t, f = 0
     cdef vd totals[4]

@@ -2,11 +2,13 @@
 cdef class Lookup(Task):
     """Fills in each row's nearest units, and their distances unless that is None.
 
-    A row with no finite distance gets -1. The work is counted from the data, not by a clock.
+    `rows` is a table or a Source. A row with no finite distance gets -1.
     """
 
     cdef Index index
     cdef const real[:, ::1] rows
+    cdef Source source
+    cdef char* converted  # for each thread
     cdef Py_ssize_t[:, ::1] units
     cdef double[:, ::1] distances
     cdef bint by_glance
@@ -14,8 +16,12 @@ cdef class Lookup(Task):
     cdef void** addresses  # of the runners, which can be read without the GIL
 
     def __cinit__(self, Index index, rows, units, distances, double cost):
-        self.index, self.rows, self.units, self.distances = index, rows, units, distances
-        self.measure(self.rows.shape[0], cost, 2 * TILE)
+        self.index, self.units, self.distances = index, units, distances
+        if isinstance(rows, Source):
+            self.source = rows
+        else:
+            self.rows = rows
+        self.measure(self.units.shape[0], cost, 2 * TILE)
 
     cdef int prepare(self, Py_ssize_t n_threads) except -1:
         cdef Py_ssize_t rank, k = self.units.shape[1], d = self.index.n_features
@@ -30,6 +36,9 @@ cdef class Lookup(Task):
         if self.by_glance:
             self.runners = [Glance(search) for search in self.searches]
             self.grain = MOST_HELD * (1 + 1000 // (d + 8))
+        if self.source is not None:
+            self.grain = min(self.grain, self.n)
+            self.converted = <char*>first.arena.take(n_threads * self.grain, self.source.row_bytes)
         self.addresses = <void**>first.arena.take(n_threads, sizeof(void*))
         for rank in range(n_threads):
             self.addresses[rank] = <void*>self.runners[rank]
@@ -38,18 +47,26 @@ cdef class Lookup(Task):
     cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
         cdef Py_ssize_t n
         cdef const real* rows
+        cdef Py_ssize_t* units
         cdef double* distances
         while start < stop:
-            n, rows = min(self.grain, stop - start), &self.rows[start, 0]
+            n, units = min(self.grain, stop - start), &self.units[start, 0]
             distances = NULL if self.distances is None else &self.distances[start, 0]
-            if self.by_glance:
-                (<Glance>self.addresses[rank]).run(rows, n, &self.units[start, 0], distances)
+            if self.source is None:
+                rows = &self.rows[start, 0]
             else:
-                (<Search>self.addresses[rank]).run(rows, n, &self.units[start, 0], distances)
+                rows = <real*>(self.converted + rank * self.grain * self.source.row_bytes)
+                self.source.read(start, n, <void*>rows)
+            if self.by_glance:
+                (<Glance>self.addresses[rank]).run(rows, n, units, distances)
+            else:
+                (<Search>self.addresses[rank]).run(rows, n, units, distances)
+            if self.source is not None:
+                self.source.amend(rows, n, self.units.shape[1], units, distances)
             start += n
 
     def outcome(self):
-        """The count of rows that got -1, and the work done."""
+        """The count of rows that got -1, and the work done, as counted from the data."""
         cdef Search search
         cdef Py_ssize_t n_failed = 0
         cdef double work = 0

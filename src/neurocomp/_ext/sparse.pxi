@@ -252,7 +252,7 @@ cdef class SparseLayer:
 
     def copy_weights(self, real[:, ::1] out):
         self.unstretch(0, self.n_units)
-        transpose(self.by_feature, out)
+        Columns(self.by_feature).fill(out, 0, self.n_units)
 
 
 def train_sparse_map(

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from neurocomp._ext import kernels
-from neurocomp._ext.crew import Task
+from neurocomp._ext.crew import Source, Task
 from neurocomp.core.checks import Array, Table
 from neurocomp.core.metric import Metric
 from neurocomp.core.pruning import Indexes, Legacy, Plan
-from neurocomp.core.rows import contiguous, is_contiguous, spread_out
+from neurocomp.core.rows import contiguous, is_by_column, is_contiguous, spread_out
 from neurocomp.core.sparse import SparseTable
 from neurocomp.core.threads import run, run_in_turn, run_split
 
@@ -93,16 +93,23 @@ class Euclidean(Engine):
     def legacy(self) -> Legacy | None:
         return self.indexes.legacy
 
-    def plan(
-        self, table: Table, k: int, n_jobs: int | None, convert: Callable[[Any], Any] = np.asarray
-    ) -> Plan:
+    def _source(self, table: Any) -> Array | Source | None:
+        """What the kernel can read the table from, if it needs no help from NumPy."""
+        if is_contiguous(table, self.dtype):
+            return table
+        return self.kernels.Columns(table.T) if is_by_column(table, self.dtype) else None
+
+    def _sample(self, rows: Table) -> Array:
+        return contiguous(rows, self.dtype)
+
+    def plan(self, table: Table, k: int, n_jobs: int | None) -> Plan:
         """Plan anew as the rows served so far, or the stakes of this call, can pay for it."""
         brute_force, n = self.indexes.brute_force, len(table)
         plan, n_planned = self.plans.get(k, (brute_force, 32))
         self.n_rows_seen += n
         is_due = self.n_rows_seen >= 8 * n_planned or n * plan.cost > 50 * PLANNING_COST
         if is_due and self.n_rows_seen * brute_force.cost > PLANNING_COST:
-            sample = contiguous(convert(table[spread_out(n, TRIAL_ROWS)]), self.dtype)
+            sample = self._sample(table[spread_out(n, TRIAL_ROWS)])
             plan = self.indexes.best_plan(sample, k, self.n_rows_seen, n_jobs)
             self.plans[k] = plan, self.n_rows_seen
         return plan
@@ -115,19 +122,18 @@ class Euclidean(Engine):
         n_jobs: int | None,
         then: Task | None = None,
     ) -> int:
-        if not is_contiguous(table, self.dtype):
+        if (source := self._source(table)) is None:
             return super().search(table, units, distances, n_jobs, then)
         plan = self.plan(table, units.shape[1], n_jobs)
-        return self._look_up(plan, table, units, distances, n_jobs, then)
+        return self._look_up(plan, source, units, distances, n_jobs, then)
 
-    def prepare(
-        self, table: Table, k: int, n_jobs: int | None, convert: Callable[[Any], Any] = np.asarray
-    ) -> tuple[Kernel, float]:
-        plan = self.plan(table, k, n_jobs, convert)
+    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
+        plan = self.plan(table, k, n_jobs)
         self.indexes.index(plan, n_jobs)
 
         def kernel(rows: Table, units: Array, distances: Array | None) -> int:
-            return self._look_up(plan, contiguous(rows, self.dtype), units, distances, 1, None)
+            source = self._source(contiguous(rows, self.dtype))
+            return self._look_up(plan, source, units, distances, 1, None)
 
         return kernel, plan.cost
 
@@ -169,42 +175,27 @@ class Sparse(Engine):
         return kernel, self.n_units * (3 + table.row_size / 4)
 
 
-class Cosine(Engine):
-    """Half the squared distance between directions, which unlike 1 - x.w keeps small angles."""
+class Cosine(Euclidean):
+    """The Euclidean search between directions."""
 
     def __init__(
         self, weights: Array, metric: Metric, dtype: np.dtype[Any], legacy: Legacy | None
     ) -> None:
-        self.metric, self.dtype = metric, dtype
         # A zero unit is at right angles to every row, so it gets a dimension of its own.
         zero = ~weights.any(axis=1)
-        self.width = weights.shape[1] + int(zero.any())
-        directions = metric.directions(weights, self.width)[0]
+        self.metric, self.width = metric, weights.shape[1] + int(zero.any())
+        directions = metric.directions(weights, self.width)
         directions[zero, -1] = 1
-        self.chords = Euclidean(directions, np.ones(self.width), False, legacy)
+        super().__init__(directions, np.ones(self.width), False, legacy)
+        self.dtype = dtype
 
-    @property
-    def legacy(self) -> Legacy | None:
-        return self.chords.legacy
+    def _source(self, table: Any) -> Source | None:
+        if not is_contiguous(table, self.dtype):
+            return None
+        return kernels(self.dtype).Directions(table, self.metric.factors, self.width)
 
-    def directions(self, rows: Table) -> tuple[Array, Any]:
-        """The rows at length 1, and an index of those that are zero."""
-        directions, n_zero = self.metric.directions(contiguous(rows, self.dtype), self.width)
-        return directions, ~directions.any(axis=1) if n_zero else slice(0)
-
-    def prepare(self, table: Table, k: int, n_jobs: int | None) -> tuple[Kernel, float]:
-        search, cost = self.chords.prepare(table, k, n_jobs, lambda rows: self.directions(rows)[0])
-
-        def kernel(rows: Table, units: Array, distances: Array | None) -> int:
-            directions, zero = self.directions(rows)
-            n_failed = search(directions, units, distances)
-            units[zero] = np.arange(k)
-            if distances is not None:
-                distances *= distances / 2
-                distances[zero] = 1
-            return n_failed
-
-        return kernel, cost
+    def _sample(self, rows: Table) -> Array:
+        return self.metric.directions(super()._sample(rows), self.width)
 
 
 class Direct(Engine):

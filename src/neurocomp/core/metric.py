@@ -71,10 +71,11 @@ class Metric:
         self.layer(weights[:1], size).measure_pairs(weights, pairs, out)
         return out
 
-    def directions(self, rows: Array, width: int) -> tuple[Array, int]:
-        """The scaled rows at length 1, padded with zeros to `width`, and the count of zero rows."""
-        out = (np.empty if width == rows.shape[1] else np.zeros)((len(rows), width))
-        return out, kernels(rows.dtype).to_directions(rows, self.factors, out)
+    def directions(self, rows: Array, width: int | None = None) -> Array:
+        """The scaled rows at length 1, with one more column, of zeros, if `width` leaves room."""
+        out = np.empty((len(rows), width or rows.shape[1]))
+        kernels(rows.dtype).Directions(rows, self.factors, out.shape[1]).fill(out)
+        return out
 
 
 def _check_scale(scale: Any, n_features: int) -> Array:

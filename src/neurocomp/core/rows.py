@@ -36,11 +36,11 @@ def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
     return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
 
 
-def _is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
+def is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
     """Whether each column is contiguous, as in a data frame."""
-    if isinstance(table, SparseTable) or table.dtype != dtype or table.ndim != 2:
+    if not isinstance(table, np.ndarray) or table.dtype != dtype or table.ndim != 2:
         return False
-    return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and table.shape[1] > 1)
+    return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and min(table.shape) > 1)
 
 
 def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Array:
@@ -48,11 +48,11 @@ def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Ar
     if is_contiguous(table, dtype):
         return cast("Array", table)
     out = np.empty(table.shape, dtype)
-    by_column = _is_by_column(table, dtype)
+    columns = kernels(dtype).Columns(cast("Array", table).T) if is_by_column(table, dtype) else None
 
     def convert(start: int, stop: int) -> None:
-        if by_column and stop - start > 1:
-            kernels(dtype).transpose(cast("Array", table)[start:stop].T, out[start:stop])
+        if columns is not None:
+            columns.fill(out, start, stop)
         else:
             with np.errstate(over="ignore"):
                 out[start:stop] = table[start:stop]

@@ -55,7 +55,7 @@ class Search:
     ) -> Array:
         """The distances from the numbered rows to their `winners`, which `fill` has just found."""
         distances, engine = np.empty(len(numbers)), self._engines.get((table.dtype, "dense"))
-        if isinstance(engine, Euclidean) and not gaps and is_contiguous(table, engine.dtype):
+        if type(engine) is Euclidean and not gaps and is_contiguous(table, engine.dtype):
             index = engine.indexes.any_index()
             run(engine.kernels.Measuring(index, table, numbers, winners, distances), n_jobs)
         elif len(numbers):

@@ -63,7 +63,7 @@ def _seeds(
     n_features = sample.shape[1]
     points, scale = sample, metric.scale
     if metric.kind in ("cosine", "dot"):
-        points, scale = metric.directions(sample, n_features)[0], None
+        points, scale = metric.directions(sample), None
     low, high = span if points is sample else (points[0], points[0])
     # With the rows in the place of units, one sweep measures a candidate against them all.
     live = LiveLayer(points, Metric("euclidean", 2, scale, n_features), low, high, 1)

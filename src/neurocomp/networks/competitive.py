@@ -295,5 +295,5 @@ class CompetitiveNetwork(Lookups):
 
 def normalized(weights: Array, metric: Metric) -> Array:
     """The units at length 1 after scaling. A zero unit stays zero."""
-    directions = metric.directions(weights, weights.shape[1])[0]
+    directions = metric.directions(weights)
     return contiguous(directions / metric.factors, weights.dtype)

@@ -22,13 +22,10 @@ def cosines(rows: Rows, centre: Array | float, vector: Array) -> Array:
     """The cosine between each row, less `centre`, and a vector; 0 where either is zero."""
     d = rows.n_features
     metric = Metric("cosine", 2, None, d)
-    direction = metric.directions(vector[None], d)[0].T
+    direction = metric.directions(vector[None]).T
 
     def measure(part: Array) -> Array:
-        return (
-            metric.directions(np.subtract(part, centre, dtype=np.float64, order="C"), d)[0]
-            @ direction
-        )
+        return metric.directions(np.subtract(part, centre, dtype=np.float64, order="C")) @ direction
 
     return by_cacheful(rows.table, np.float64, 1, measure)[:, 0].clip(-1, 1)
 

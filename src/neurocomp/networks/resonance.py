@@ -191,7 +191,7 @@ class ART2A(ClusterMixin, CategoryNetwork):
 
     def _code(self, block: Array) -> Array:
         d = block.shape[1]
-        codes = Metric("cosine", 2, None, d).directions(block, d)[0]
+        codes = Metric("cosine", 2, None, d).directions(block)
         kernels(np.float64).suppress_noise(codes, self.threshold_)
         return codes
 

@@ -4,7 +4,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from neurocomp._ext.crew import Task
+from neurocomp._ext.crew import Source, Task
 from neurocomp._ext.interface.analysis import AnalysisKernels
 from neurocomp._ext.interface.hebbian import HebbianKernels
 from neurocomp._ext.interface.inhibition import InhibitionKernels
@@ -19,6 +19,12 @@ class Index(Protocol): ...
 
 class Lookup(Task):
     def outcome(self) -> tuple[int, float]: ...
+
+class Columns(Source):
+    def fill(self, out: _Array, start: int, stop: int) -> None: ...
+
+class Directions(Source):
+    def fill(self, out: _Array) -> None: ...
 
 class Ranging(Task):
     is_finite: bool
@@ -80,7 +86,12 @@ class Kernels(
         n_threads: int,
     ) -> _Index: ...
     def Lookup(
-        self, index: _Index, rows: _Array, units: _Array, distances: _Array | None, cost: float
+        self,
+        index: _Index,
+        rows: _Array | Source,
+        units: _Array,
+        distances: _Array | None,
+        cost: float,
     ) -> Lookup: ...
     def Adding(
         self,
@@ -98,6 +109,8 @@ class Kernels(
     def Measuring(
         self, index: _Index, rows: _Array, numbers: _Array, units: _Array, out: _Array
     ) -> Task: ...
+    def Columns(self, columns: _Array) -> Columns: ...
+    def Directions(self, rows: _Array, factors: _Array, width: int) -> Directions: ...
     def Product(self, a: _Array, b: _Array, out: _Array) -> Task: ...
     def Ranging(self, rows: _Array, low: _Array, high: _Array) -> Ranging: ...
     def Separating(self, index: _Array, n_rows: int, h: _Array) -> Separating: ...
@@ -123,7 +136,6 @@ class Kernels(
         start: int,
         stop: int,
     ) -> None: ...
-    def transpose(self, source: _Array, out: _Array) -> None: ...
     def train_sparse_map(
         self,
         layer: _SparseLayer,
@@ -154,7 +166,6 @@ class Kernels(
     def gather(self, table: _Array, numbers: _Array, out: _Array) -> None: ...
     def orthonormalise(self, rows: _Array, start: int) -> None: ...
     def shuffle(self, order: _Array, n_rows: int, count: int, seed: int, step: int) -> None: ...
-    def to_directions(self, rows: _Array, factors: _Array, out: _Array) -> int: ...
     def train_map(
         self,
         layer: _Layer,
