@@ -5,9 +5,9 @@ import argparse
 from matplotlib.figure import Figure
 
 import neurocomp as nc
-from benchmarks import som, variations, workloads
+from benchmarks import shapes, som, variations, workloads
 
-SUITES = ["targets", "packages", "variations", "sweep"]
+SUITES = ["targets", "packages", "variations", "sweep", "corners"]
 
 
 def draw(ratios: dict[str, dict[str, float]], path: str) -> None:
@@ -45,10 +45,14 @@ def main() -> None:
     for job in options.jobs:
         if "targets" in options.suites:
             ratios[job] = som.compare(job, chosen, options.budget)
-        if "sweep" in options.suites:
-            som.compare(job, workloads.random_shapes(options.seed, options.count), options.budget)
         if "variations" in options.suites and job != "noise":
             variations.compare(job, chosen, options.budget)
+    if "sweep" in options.suites:
+        shapes.compare(
+            options.jobs, workloads.random_shapes(options.seed, options.count), options.budget
+        )
+    if "corners" in options.suites:
+        shapes.compare(options.jobs, workloads.corners(), options.budget)
     if options.chart:
         draw(ratios, options.chart)
     if "packages" in options.suites:

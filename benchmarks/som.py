@@ -35,7 +35,7 @@ def lookups(X: np.ndarray, W: np.ndarray) -> dict[str, Callable[[], Any]]:
     return {name: partial(lookup, X, W) for name, lookup in alternatives.LOOKUPS.items()}
 
 
-def online(work: Workload, budget: float) -> list[Any]:
+def online(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
     ours, som = best_time(partial(train, work, "online"), budget)
     # sparse-som gets its input ready made, and only as many rows as it has steps.
     rows = csr_matrix(work.X[: work.n_steps])
@@ -44,62 +44,54 @@ def online(work: Workload, budget: float) -> list[Any]:
     if max(work.shape) > 2:  # it divides by zero on a smaller map
         jobs["numbasom"] = partial(alternatives.numbasom, work)
     theirs, weights, name = fastest(jobs, budget)
-    unit, memory = 1e6 / work.n_steps, peak_megabytes(partial(train, work, "online"))
+    cells = [1e6 * ours / work.n_steps, 1e6 * theirs / work.n_steps, name, theirs / ours]
+    if not in_detail:
+        return cells
+    memory = peak_megabytes(partial(train, work, "online"))
     quality = error(work, som.weights_) / error(work, weights)
     # The alternatives cut their neighbourhoods short, which fits closer, as a lower end does.
     close, other = best_time(partial(train, work, "online", radius=(work.radius[0], 0.3)), budget)
     matched = theirs / close, error(work, other.weights_) / error(work, weights)
-    return [ours * unit, theirs * unit, name, theirs / ours, quality, memory, *matched]
+    return [*cells, quality, memory, *matched]
 
 
-def batch(work: Workload, budget: float) -> list[Any]:
+def batch(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
     ours, som = best_time(partial(train, work), budget)
     name = fastest(lookups(work.X, work.start()), budget / 4)[2]
     theirs, weights = best_time(partial(alternatives.stock_batch, work, name), budget)
+    cells = [1e3 * ours, 1e3 * theirs, name, theirs / ours]
+    if not in_detail:
+        return cells
     quality = error(work, som.weights_) / error(work, weights)
-    return [
-        1e3 * ours,
-        1e3 * theirs,
-        name,
-        theirs / ours,
-        quality,
-        peak_megabytes(lambda: train(work)),
-    ]
+    return [*cells, quality, peak_megabytes(lambda: train(work))]
 
 
-def time_lookup(som: nc.SOM, X: np.ndarray, budget: float) -> list[Any]:
+def time_lookup(som: nc.SOM, X: np.ndarray, budget: float, in_detail: bool) -> list[Any]:
     def first_call() -> np.ndarray:
         return nc.Codebook(som.weights_).winners(X)
 
     ours, winners = best_time(partial(som.predict, X), budget)
     theirs, others, name = fastest(lookups(X, som.weights_), budget)
+    cells = [1e3 * ours, 1e3 * theirs, name, theirs / ours]
+    if not in_detail:
+        return cells
     cold, misses = best_time(first_call, budget)[0], int(np.sum(winners != others))
-    memory = peak_megabytes(first_call)
-    return [
-        1e3 * ours,
-        1e3 * theirs,
-        name,
-        theirs / ours,
-        theirs / cold,
-        misses,
-        memory,
-        1e3 * best_time(X.max, budget / 8)[0],
-    ]
+    return [*cells, theirs / cold, misses, peak_megabytes(first_call)]
 
 
-def lookup(work: Workload, budget: float) -> list[Any]:
-    return time_lookup(train(work), work.X, budget)
+def lookup(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
+    return time_lookup(train(work), work.X, budget, in_detail)
 
 
-def noise(work: Workload, budget: float) -> list[Any]:
+def noise(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
     rng = np.random.default_rng(0)
     X = rng.standard_normal(work.X.shape, np.float32)
     W = rng.standard_normal((work.n_units, X.shape[1]), np.float32)
-    return time_lookup(nc.SOM(work.shape, init=W, n_epochs=0).fit(X), X, budget)
+    return time_lookup(nc.SOM(work.shape, init=W, n_epochs=0).fit(X), X, budget, in_detail)
 
 
 TRAINING = ["Error ratio", "Peak MB"]
-LOOKUP = ["Ratio, first call", "Its wrong winners", "Peak MB", "`X.max()`"]
+LOOKUP = ["Ratio, first call", "Its wrong winners", "Peak MB"]
 JOBS = {
     "online": (
         online,

@@ -82,3 +82,20 @@ def random_shapes(seed: int, count: int) -> Iterator[Workload]:
             count -= 1
             X = mixture(n, d, latent, seed + count)
             yield Workload(f"latent {latent}", X, (rows, max(2, m // rows)))
+
+
+def corners() -> Iterator[Workload]:
+    """The ends of the random shapes' ranges, as far as memory and patience allow."""
+    for n, d, shape in [
+        (100, 1, (2, 2)),
+        (100, 2000, (2, 2)),
+        (100, 1, (200, 200)),
+        (100, 2000, (100, 100)),
+        (5_000_000, 1, (2, 2)),
+        (5_000_000, 41, (2, 2)),
+        (100_000, 2000, (2, 2)),
+        (5_000_000, 3, (30, 30)),
+        (100_000, 1, (200, 200)),
+        (2000, 501, (100, 200)),
+    ]:
+        yield Workload("latent 8", mixture(n, d), shape)

@@ -165,7 +165,8 @@ cdef class Forecast:
         self.n_waiting = 0
         # docs/performance.md derives these bounds.
         self.error = self.rounding = (d + 8) * EPSILON / 2 * largest + TINY * d
-        self.drift = EPSILON * (6 * largest + 1.1 * sqrt(largest * self.squared_gap(first, NULL)))
+        cdef double size = self.squared_gap(first, NULL)
+        self.drift = EPSILON * (6 * largest + 1.1 * sqrt(largest * size) + 5 * EPSILON * size)
 
     cdef inline real squared_gap(self, const real* a, const real* b) noexcept nogil:
         cdef Py_ssize_t f, d = self.layer.n_features

@@ -37,9 +37,9 @@ cdef class Glance:
         cdef Index index = search.index
         cdef Py_ssize_t ball, d = index.n_features
         self.index, self.search = index, search
-        self.columns = <float*>search.arena.take((d + index.dims + ROWS) * WIDE, sizeof(vf))
+        self.columns = <float*>search.arena.take_unzeroed(d + index.dims + ROWS, WIDE * sizeof(vf))
         self.points = self.columns + (0 if index.axes == NULL else d * WIDE * TILE)
-        self.held = <real*>search.arena.take(min(MOST_HELD, search.capacity) * d, sizeof(real))
+        self.held = <real*>search.arena.take_unzeroed(search.capacity * d, sizeof(real))
         for ball in range(index.n_balls):
             self.longest = max(self.longest, index.longest[ball])
             self.residual = max(self.residual, index.residuals[ball])

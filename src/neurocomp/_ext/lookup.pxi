@@ -38,7 +38,9 @@ cdef class Lookup(Task):
             self.grain = MOST_HELD * (1 + 1000 // (d + 8))
         if self.source is not None:
             self.grain = min(self.grain, self.n)
-            self.converted = <char*>first.arena.take(n_threads * self.grain, self.source.row_bytes)
+            self.converted = <char*>first.arena.take_unzeroed(
+                n_threads * self.grain, self.source.row_bytes
+            )
         self.addresses = <void**>first.arena.take(n_threads, sizeof(void*))
         for rank in range(n_threads):
             self.addresses[rank] = <void*>self.runners[rank]

@@ -84,6 +84,21 @@ cdef extern from "pack.h" nogil:
     real vr_sum(vr a)
 
 
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define ask_for_huge_pages(p, n) madvise((void *)((size_t)(p) & -4096), n, MADV_HUGEPAGE)
+    #else
+    #define ask_for_huge_pages(p, n)
+    #endif
+    """
+    void ask_for_huge_pages(void* start, size_t size)  # as NumPy does; first touches then cost less
+
+cdef enum:
+    SPARE = 192  # bytes: a link, alignment, and a pack at the end, so that loops can round up
+
+
 cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t multiple) noexcept nogil:
     return (n + multiple - 1) // multiple * multiple
 
@@ -138,10 +153,16 @@ cdef class Arena:
     cdef void* newest  # each buffer starts with the address of the one before
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        # One spare pack at the end lets a loop round its length up.
-        cdef void** buffer = <void**>calloc(count * size + 192, 1)
+        return self.keep(<void**>calloc(count * size + SPARE, 1), count * size)
+
+    cdef void* take_unzeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        return self.keep(<void**>malloc(count * size + SPARE), count * size)
+
+    cdef void* keep(self, void** buffer, Py_ssize_t size) except NULL:
         if buffer == NULL:
-            raise MemoryError(f"Could not allocate {count * size:,} bytes.")
+            raise MemoryError(f"Could not allocate {size:,} bytes.")
+        if size > 1 << 22:
+            ask_for_huge_pages(buffer, size)
         buffer[0] = self.newest
         self.newest = buffer
         return <void*>((<size_t>(buffer + 1) + 63) & ~<size_t>63)

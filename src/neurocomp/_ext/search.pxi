@@ -107,8 +107,8 @@ cdef class Search:
         self.capacity = min(n_rows, MOST_ROWS, max(3 * TILE, wanted // TILE * TILE))
         cdef Py_ssize_t n = round_up(self.capacity + ROWS, TILE)
         self.spare = index.make_spare(arena)
-        self.points = <float*>arena.take(n * (index.stride + TRACK + 7), sizeof(float))
-        self.tracks = self.points + n * index.stride
+        self.points = <float*>arena.take_unzeroed(n * index.stride, sizeof(float))
+        self.tracks = <float*>arena.take(n * (TRACK + 7), sizeof(float))
         self.lengths = self.tracks + n * TRACK
         self.biases, self.errors = self.lengths + n, self.lengths + 2 * n
         self.doubts, self.limits = self.lengths + 3 * n, self.lengths + 4 * n
