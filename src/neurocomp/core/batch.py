@@ -62,6 +62,7 @@ class Epoch:
                 return totals, 0, 0
             lengths = search.nearest(rows.pick(numbers), 1, rows.n_jobs, gaps)[1][:, 0]
             return totals, *_weighed(lengths, rows.weights_of(numbers))
+        search.n_rows_expected = len(rows)
         kind = SparseSums if rows.is_sparse else DenseSums
         sums = kind(len(search.weights), rows.n_features, gaps)
         for block, weights in rows.blocks():

@@ -157,6 +157,8 @@ def _keeps_float32(device: Any) -> bool:
 class DeviceRows(Rows):
     """Rows whose epochs run on a device. They stay there if they fit in half its free memory."""
 
+    block_bytes = 1 << 25
+
     def __init__(self, device: Any, table: Any, *arguments: Any) -> None:
         super().__init__(table, *arguments)
         self.device = device

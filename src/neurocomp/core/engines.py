@@ -44,6 +44,8 @@ def make_engine(
 
 
 class Engine:
+    n_rows_expected = 0
+
     @property
     def legacy(self) -> Legacy | None:
         """What an engine for the same units, moved a little, can start from."""
@@ -107,11 +109,12 @@ class Euclidean(Engine):
         brute_force, n = self.indexes.brute_force, len(table)
         plan, n_planned = self.plans.get(k, (brute_force, 32))
         self.n_rows_seen += n
-        is_due = self.n_rows_seen >= 8 * n_planned or n * plan.cost > 50 * PLANNING_COST
-        if is_due and self.n_rows_seen * brute_force.cost > PLANNING_COST:
+        n_rows = max(self.n_rows_seen, self.n_rows_expected)
+        is_costly = n > self.n_rows_expected and n * plan.cost > 50 * PLANNING_COST
+        if (n_rows >= 8 * n_planned or is_costly) and n_rows * brute_force.cost > PLANNING_COST:
             sample = self._sample(table[spread_out(n, TRIAL_ROWS)])
-            plan = self.indexes.best_plan(sample, k, self.n_rows_seen, n_jobs)
-            self.plans[k] = plan, self.n_rows_seen
+            plan = self.indexes.best_plan(sample, k, n_rows, n_jobs)
+            self.plans[k] = plan, n_rows
         return plan
 
     def search(

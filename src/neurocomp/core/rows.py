@@ -21,7 +21,6 @@ from neurocomp.core.checks import (
 from neurocomp.core.sparse import SparseTable
 from neurocomp.core.threads import run, run_split
 
-BLOCK_BYTES = 1 << 25
 COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
 
@@ -89,6 +88,7 @@ class Rows:
     """
 
     is_sparse = False
+    block_bytes = 1 << 23  # so that a block stays in the last-level cache between its passes
     device: Any = None  # PyTorch's, if the epochs run there
 
     def __init__(
@@ -103,7 +103,7 @@ class Rows:
         self.n_features = table.shape[1]
         self.dtype = float_type(table.dtype)
         row_bytes = 1 if self.is_sparse else self.n_features * self.dtype.itemsize
-        self.block_rows = min(BLOCK_ROWS, 1 + BLOCK_BYTES // row_bytes)
+        self.block_rows = min(BLOCK_ROWS, 1 + self.block_bytes // row_bytes)
         self.weights = check_weights(weights, len(table))
         self._kept: Array | None = None
         if self.weights is not None:

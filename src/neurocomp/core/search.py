@@ -32,6 +32,7 @@ class Search:
 
     def __init__(self, weights: Array, metric: Metric, earlier: Search | None = None) -> None:
         self.weights, self.metric = weights, metric
+        self.n_rows_expected = 0  # if they will come in several calls
         self._engines: dict[tuple[np.dtype[Any], str], Engine] = {}
         self._legacies = (
             {key: old.legacy for key, old in earlier._engines.items()} if earlier else {}
@@ -89,7 +90,7 @@ class Search:
             engine = make_engine(
                 self.weights, self.metric, *key, n_jobs, self._legacies.pop(key, None)
             )
-            self._engines[key] = engine
+            engine.n_rows_expected, self._engines[key] = self.n_rows_expected, engine
         return engine
 
     def fill(
