@@ -7,8 +7,7 @@ cdef class Building(Task):
     cdef Arena arena
     cdef Index index
     cdef Balls balls
-    cdef bint is_sorted
-    cdef float* points  # of all units, or without sorting, of the ball at hand
+    cdef float* points  # of all units, if they are to be sorted
     cdef float* lengths
     cdef float** rooms  # for each thread: 16 points, and `embed`'s spare
 
@@ -37,27 +36,34 @@ cdef class Building(Task):
         return 0
 
     cdef void do(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t rank) noexcept nogil:
-        cdef Py_ssize_t first, n, i, unit, stride = self.index.stride
+        cdef Py_ssize_t first, n, i, stride = self.index.stride
         cdef float* room = self.rooms[2 * rank]
         cdef float lengths[TILE]
         for first from start * BALL <= first < stop * BALL by TILE:
             n = max(0, min(TILE, self.index.n_units - first))
-            if self.points != NULL and self.balls is None:
-                self.embed(first, n, self.points + first * stride, self.lengths + first, rank)
-                continue
             if n < TILE or self.index.gaps:
                 memset(room, 0, TILE * stride * sizeof(float))
-            if self.balls is None:
+            if self.points == NULL:
                 self.embed(first, n, room, lengths, rank)
-            for i in range(n):
-                unit = first + i if self.balls is None else self.balls.members[first + i].unit
-                self.index.units[first + i] = <int32_t>unit
-                if self.balls is not None:
-                    memcpy(room + i * stride, self.points + unit * stride, stride * sizeof(float))
-                    lengths[i] = self.lengths[unit]
-            self.place(first, n, room, lengths)
-        for i in range(start, start if self.balls is None else stop):
-            self.enclose(i)
+                for i in range(first, first + n):
+                    self.index.units[i] = <int32_t>i
+                self.place(first, n, room, lengths)
+            elif self.balls is None:
+                self.embed(first, n, self.points + first * stride, self.lengths + first, rank)
+            else:
+                self.fetch_members(first, n, room, lengths)
+                self.place(first, n, room, lengths)
+                if first % BALL:
+                    self.enclose(first // BALL)
+
+    cdef inline void fetch_members(
+        self, Py_ssize_t first, Py_ssize_t n, float* points, float* lengths
+    ) noexcept nogil:
+        cdef Py_ssize_t i, unit, stride = self.index.stride
+        for i in range(n):
+            unit = self.index.units[first + i] = self.balls.members[first + i].unit
+            memcpy(points + i * stride, self.points + unit * stride, stride * sizeof(float))
+            lengths[i] = self.lengths[unit]
 
     cdef inline void embed(
         self, Py_ssize_t first, Py_ssize_t n, float* points, float* lengths, Py_ssize_t rank

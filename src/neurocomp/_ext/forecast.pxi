@@ -153,7 +153,7 @@ cdef class Forecast:
         cdef double largest
         for j in range(LONGEST_ROUND):
             rows[j] = first + min(j, n_rows - 1) * d
-        if self.layer.plain or factors == NULL:
+        if self.layer.plain or factors == NULL:  # never NULL, as the compiler must learn
             largest = self.sweep(rows, NULL, distances)
         else:
             largest = self.sweep(rows, factors, distances)
@@ -215,6 +215,7 @@ cdef class Forecast:
                     self.spare, d, 1, self.rows + self.n_waiting, 1, self.layer.factors, &keys
                 )
             vr_store(self.measured + tile * LANES, self.of_units(tile, keys, FAR))
+        # The meeting spreads the largest doubt, so it can tell all if any member is crowded.
         me.doubt = 4 * n_measured > self.stop - self.first + 8
         cdef Entry found = lowest_key(self.measured, self.first, round_up(self.stop, 2))
         found = best_of_team(me, found)

@@ -105,7 +105,7 @@ cdef class Layer:
         Form form, bint move, int n_ways,
     ) noexcept nogil:
         """Euclidean keys can be summed in `n_ways` strands, which shortens the wait for them."""
-        cdef Py_ssize_t start, way, f, t, d = self.n_features
+        cdef Py_ssize_t start, way, into, f, t, d = self.n_features
         cdef const real* x = sweep.x
         cdef const real* target = sweep.target
         cdef real* tiles = self.tiles + first * d * LANES
@@ -144,8 +144,8 @@ cdef class Layer:
                         other[t] = vr_fma(scaled, w, other[t])
         for way in range(n_ways - 1, 0, -1):
             for t in range(n):
-                f = (way & way - 1) * n + t
-                total[f] = vr_add(total[f], total[way * n + t])
+                into = (way & way - 1) * n + t  # in pairs
+                total[into] = vr_add(total[into], total[way * n + t])
         for t in range(n):
             if metric == COSINE:  # minus the signed square of the row's projection on the unit
                 w = vr_div(other[t], vr_max(total[t], vr_all(TINY)))

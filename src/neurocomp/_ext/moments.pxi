@@ -60,12 +60,12 @@ cdef class Ranging(Task):
 
 
 def count_gappy_rows(const real[:, :] rows, Py_ssize_t count):
-    """How many of `count` scattered rows have a NaN."""
+    """How many of `count` scattered rows have a NaN, in up to 64 of their columns."""
     cdef Py_ssize_t i, row, f, n_gappy = 0
     cdef bint is_gappy
     for i in range(count):
         row, is_gappy = <Py_ssize_t>(scramble(i) % <uint64_t>rows.shape[0]), False
-        for f in range(rows.shape[1]):
+        for f in range(0, rows.shape[1], 1 + rows.shape[1] // 64):
             is_gappy |= rows[row, f] != rows[row, f]
         n_gappy += is_gappy
     return n_gappy

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from neurocomp.core.device import DeviceRows
 
 ERROR_SAMPLE = 1000  # exact distances for all of a long table would add a fifth to an epoch
-ROWS_FOR_A_SUM = 48
+ROWS_FOR_A_SUM = 48  # a part needs this many for each unit, to repay sums of its own
 
 
 def sum_by_winner(rows: Rows, search: Search, report: Callable[[int], None]) -> tuple[Any, float]:
@@ -116,13 +116,11 @@ class DenseSums:
 
     def add(self, block: Array, weights: Array | None, units: Array, n_jobs: int | None) -> None:
         """Add each row, and its weight, to its unit's sums."""
-        if (task := self.by_parts(block, weights, units)) is not None:
-            return run(task, n_jobs)
-        # Each thread reads every row's unit, so there is one piece a thread and no more.
-        n = min(threads_for(len(block) * self.cost, n_jobs), 8)
-        return (
-            kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n).run(n)
-        )
+        if (task := self.by_parts(block, weights, units)) is None:
+            # Each thread reads every row's unit, so there is one piece a thread and no more.
+            n = min(threads_for(len(block) * self.cost, n_jobs), 8)
+            task = kernels(block.dtype).Adding(block, weights, units, self.padded, self.cost, 0, n)
+        run(task, n_jobs)
 
     def total(self) -> Array:
         """Each unit's sums are contiguous, but there may be room between the units."""

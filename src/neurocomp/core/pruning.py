@@ -55,22 +55,15 @@ class Indexes:
         key = plan.dimensions, plan.prune
         if (index := self._built.get(key)) is None:
             axes = legacy.axes if legacy else self._axes_of(plan, n_jobs)
-            n_threads = threads_for(
-                len(self.weights) * 200 * plan.prune + self.weights.size, n_jobs
-            )
+            work = self.weights.size + 200 * len(self.weights) * plan.prune
+            balls, n_threads = legacy.balls if legacy else None, threads_for(work, n_jobs)
             index = self._built[key] = kernels(self.weights.dtype).Index(
-                self.weights,
-                self.factors,
-                axes,
-                plan.prune,
-                self.gaps,
-                legacy.balls if legacy else None,
-                n_threads,
+                self.weights, self.factors, axes, plan.prune, self.gaps, balls, n_threads
             )
         return index
 
     def any_index(self) -> Index:
-        return next(iter(self._built.values()), None) or self.index(self.brute_force)
+        return next(iter(self._built.copy().values()), None) or self.index(self.brute_force)
 
     def _axes_of(self, plan: Plan, n_jobs: int | None) -> Array | None:
         count = plan.dimensions
@@ -102,24 +95,26 @@ class Indexes:
     def best_plan(self, sample: Array, k: int, n_rows: int, n_jobs: int | None = 1) -> Plan:
         """The plan that does the least work on a few rows, unless an inherited one will do."""
         old, self._inherited = self._inherited, None
-        if (
-            old
-            and old[:2] == (self.weights.shape, k)
-            and old.credit > STALENESS * n_rows * old.plan.cost
-        ):
-            plan, index = old.plan, None
-            if plan != self.brute_force:
-                index = self.index(plan, n_jobs, old)
-                plan = self._trial(plan, index, sample, k)
-            loss = max(plan.cost - old.plan.cost, 0) + STALENESS * plan.cost
-            if (credit := old.credit - n_rows * loss) > 0:
-                self.legacy = old._replace(balls=index if plan.prune else None, credit=credit)
+        if old and old[:2] == (self.weights.shape, k):
+            if plan := self._inherit(old, sample, n_rows, n_jobs):
                 return plan
             self._built.clear()
         plan, spent = self._fresh_plan(sample, k, n_rows, n_jobs)
         index = self.index(plan, n_jobs) if plan.prune else None
         self.legacy = Legacy(self.weights.shape, k, plan, self._axes_of(plan, n_jobs), index, spent)
         return plan
+
+    def _inherit(self, old: Legacy, sample: Array, n_rows: int, n_jobs: int | None) -> Plan | None:
+        """The old plan at its present cost, until keeping it has lost what a new one would take."""
+        if old.credit <= STALENESS * n_rows * old.plan.cost:
+            return None
+        plan, index = old.plan, None
+        if plan != self.brute_force:
+            index = self.index(plan, n_jobs, old)
+            plan = self._trial(plan, index, sample, old.k)
+        loss = n_rows * (max(plan.cost - old.plan.cost, 0) + STALENESS * plan.cost)
+        self.legacy = old._replace(balls=index if plan.prune else None, credit=old.credit - loss)
+        return plan if loss < old.credit else None
 
     def _fresh_plan(
         self, sample: Array, k: int, n_rows: int, n_jobs: int | None
