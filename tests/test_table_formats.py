@@ -217,6 +217,23 @@ def test_lrn():
     assert list(table.others["Key"]) == ["7", "9"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_words_and_gaps_among_the_numbers_of_other_tools(end):
+    lrn = "%2\n%3\n%9 1 3\n%k a c\n007 {} #x\n\n08 0.1 é\n".replace("\n", end)
+    for gap in ("NaN", "?"):
+        table = read("t.lrn", lrn.format(gap))
+        assert_array_equal(table.features, [[np.nan], [0.1]])
+        assert table.others.to_dict("index") == {
+            5: {"k": "007", "c": "#x"},
+            7: {"k": "08", "c": "é"},
+        }
+    with pytest.raises(ValueError, match="row 5, column 'a': 'big' is not a number"):
+        read("t.lrn", lrn.format("big"))
+    table = read("t.dat", "2\nx 1 x\n2 x  fox  box \n3 4 \n".replace("\n", end))
+    assert_array_equal(table.features, [[np.nan, 1], [2, np.nan], [3, 4]])
+    assert list(table.labels) == ["x", "fox box", ""]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,36 +24,48 @@ _KINDS = {"9": "the key", "0": "marked to be ignored", "3": "a class"}
 class _Contents:
     header: list[list[str]]
     comments: list[str]
-    rows: dict[int, list[str]]  # by line number
+    rows: dict[int, str]  # by line number
+    width: int
+
+    def cells(self, is_text: list[bool]) -> pd.DataFrame:
+        """Each column as text or as numbers; all as text if one of the numbers is none."""
+        fields = [("", object if kind else np.float64) for kind in is_text]
+        try:
+            table: Any = np.loadtxt(self.rows.values(), fields, comments=None, ndmin=1)
+        except ValueError:
+            table = [self._split(number) for number in self.rows]
+        return pd.DataFrame(table, np.fromiter(self.rows, np.int64))
+
+    def _split(self, number: int) -> list[str]:
+        if len(cells := self.rows[number].split()) != self.width:
+            raise ValueError(f"row {number} has {len(cells)} cells, and the first has {self.width}")
+        return cells
 
 
 def _parse(lines: Iterable[str]) -> _Contents:
-    contents, width = _Contents([], [], {}), 0
+    header, comments, rows = [], [], {}
     for number, line in enumerate(lines, 1):
-        if line.startswith("#"):
-            contents.comments.append(line)
-        elif line.startswith("%"):
-            contents.header.append(line[1:].strip().split("\t" if "\t" in line[2:] else None))
-        elif cells := line.split():
-            if len(cells) != (width := width or len(cells)):
-                raise ValueError(f"row {number} has {len(cells)} cells, and the first has {width}")
-            contents.rows[number] = cells
-    if not contents.rows:
+        if line[0] == "#":
+            comments.append(line)
+        elif line[0] == "%":
+            header.append(line[1:].strip().split("\t" if "\t" in line[2:] else None))
+        elif not line.isspace():
+            rows[number] = line
+    if not rows:
         raise ValueError("there are no rows")
-    return contents
+    return _Contents(header, comments, rows, len(rows[min(rows)].split()))
 
 
 def read_sheet(lines: Iterable[str], suffix: str) -> Sheet:
     contents = _parse(lines)
-    frame = pd.DataFrame(list(contents.rows.values()), list(contents.rows))
-    width, kinds = frame.shape[1], []
+    width, kinds = contents.width, []
     names = _KEYED.get(suffix, [])
     if suffix == ".lrn":
         if len(contents.header) < 3:
             raise ValueError("the % lines must give the rows, the columns and their types")
         (n_rows, *_), _, types, *titles = contents.header
-        if n_rows != str(len(frame)):
-            raise ValueError(f"the header says {n_rows} rows, but there are {len(frame)}")
+        if n_rows != str(len(contents.rows)):
+            raise ValueError(f"the header says {n_rows} rows, but there are {len(contents.rows)}")
         kinds, names = " ".join(types).split(), titles[0] if titles else []
         if len(names) != width:
             names = " ".join(names).split()
@@ -61,10 +73,14 @@ def read_sheet(lines: Iterable[str], suffix: str) -> Sheet:
         kinds = ["9"] + ["1"] * (width - 1)
     if {len(kinds), len(names)} - {0, width}:
         raise ValueError(f"the header does not describe the {width} columns that the rows have")
-    frame.columns = numbered(names or [""] * width)
-    apart = {name: _KINDS[kind] for name, kind in zip(frame, kinds, strict=False) if kind in _KINDS}
+    columns = numbered(names or [""] * width)
+    apart = {name: _KINDS[k] for name, k in zip(columns, kinds, strict=False) if k in _KINDS}
     label = next((name for name in apart if apart[name] == _KINDS["3"]), None)
-    return Sheet.of(frame, has_header=bool(names), apart=apart, is_declared=True, label=label)
+
+    def read(as_text: Collection[str]) -> pd.DataFrame:
+        return contents.cells([name in as_text for name in columns]).set_axis(columns, axis=1)
+
+    return Sheet(columns, read, bool(names), apart=apart, is_declared=True, label=label)
 
 
 def read_wts(path: Path, topology: Any = None) -> Any:
@@ -74,7 +90,7 @@ def read_wts(path: Path, topology: Any = None) -> Any:
         if len(contents.header) < 2 or len(contents.header[0]) < 2:
             raise ValueError("it does not start with %ROWS COLS and %FEATURES")
         (rows, cols, *_), (d, *_), *_ = contents.header
-        weights = np.array(list(contents.rows.values()), np.float64)
+        weights = contents.cells([False] * contents.width).to_numpy(np.float64)
         if weights.shape != (int(rows) * int(cols), int(d)):
             raise ValueError(
                 f"its header says {rows} by {cols} units of {d} features, but it has "

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +18,7 @@ from neurocomp.io.sheet import Sheet, numbered
 from neurocomp.io.table_cells import is_word
 
 _HEADER = re.compile(
-    r"\s*(?P<d>[1-9]\d*)"
+    r"\s*(?P<d>[1-9]\d{0,17})"
     r"(?:\s+(?P<kind>lvq|hexa|rect)(?:\s+(?P<cols>\d+)\s+(?P<rows>\d+)(?:\s+(?P<h>\w+))?)?)?\s*"
 )
 
@@ -29,7 +28,7 @@ class _Contents:
     header: re.Match[str]
     notes: dict[str, Any]
     values: Array
-    words: dict[int, list[str]]  # what follows the values, by line number
+    tails: dict[int, str]  # what follows the values, by line number
 
 
 def is_som_pak(lines: list[str], suffix: str) -> bool:
@@ -47,11 +46,11 @@ def is_som_pak(lines: list[str], suffix: str) -> bool:
 
 
 def _parse(lines: Iterable[str]) -> _Contents:
-    header, comments, values, words = None, [], array("d"), {}
+    header, d, comments, rows, tails = None, 0, [], [], {}
     for number, line in enumerate(lines, 1):
-        if line.startswith("#"):
+        if line[0] == "#":
             comments.append(line)
-        elif not (cells := line.split()):
+        elif not (cells := line.split(None, d)):
             continue
         elif header is None:
             if not (header := _HEADER.fullmatch(line)):
@@ -60,14 +59,19 @@ def _parse(lines: Iterable[str]) -> _Contents:
         elif len(cells) < d:
             raise ValueError(f"row {number} has {len(cells)} values, but the header says {d}")
         else:
-            try:
-                values.extend([np.nan if cell == "x" else float(cell) for cell in cells[:d]])
-            except ValueError as error:
-                raise ValueError(f"row {number}: {error}") from None
-            words[number] = cells[d:]
-    if header is None or not words:
+            tails[number] = cells.pop() if len(cells) > d else ""
+            if "x" in line:
+                line = " ".join(["nan" if cell == "x" else cell for cell in cells])
+            rows.append(line)
+    if header is None or not rows:
         raise ValueError("there are no rows")
-    return _Contents(header, map_notes.read_notes(comments), np.reshape(values, (-1, d)), words)
+    try:
+        values = np.loadtxt(rows, comments=None, usecols=range(d), ndmin=2)
+    except ValueError as error:
+        if not (found := re.search(r"string (.*) to float64 at row (\d+)", str(error))):
+            raise
+        raise ValueError(f"row {list(tails)[int(found[2])]}: {found[1]} is not a number") from None
+    return _Contents(header, map_notes.read_notes(comments), values, tails)
 
 
 def read_sheet(lines: Iterable[str]) -> Sheet:
@@ -75,8 +79,10 @@ def read_sheet(lines: Iterable[str]) -> Sheet:
     names, d = contents.notes.get("feature_names"), contents.values.shape[1]
     if names and len(names) != d:
         raise ValueError(f"the #n line has {len(names)} names for {d} features")
-    frame = pd.DataFrame(contents.values, list(contents.words), names or numbered([""] * d))
-    extras = pd.DataFrame(map(_sort_words, contents.words.values()), frame.index)
+    index = np.fromiter(contents.tails, np.int64)
+    frame = pd.DataFrame(contents.values, index, names or numbered([""] * d))
+    places, tails = pd.factorize(np.array(list(contents.tails.values()), object))
+    extras = pd.DataFrame(map(_sort_words, tails)).take(places).set_axis(index)
     if "weight" in extras:
         extras["weight"] = extras["weight"].fillna("1")
     marked = {key: key + "_" * (key in frame) for key in extras}
@@ -90,7 +96,8 @@ def read_sheet(lines: Iterable[str]) -> Sheet:
     )
 
 
-def _sort_words(words: list[str]) -> dict[str, str]:
+def _sort_words(tail: str) -> dict[str, str]:
+    words = tail.split()
     options = [word for word in words if word.startswith(("weight=", "fixed="))]
     label = " ".join(word for word in words if word not in options)
     return ({"label": label} if label else {}) | dict(word.split("=", 1) for word in options)
@@ -112,8 +119,8 @@ def read_cod(path: Path) -> Any:
                 "neighbourhood": "bubble" if header["h"] == "bubble" else "gaussian",
             }
         som = from_weights(contents.values, **arguments | contents.notes)
-    if any(contents.words.values()):
-        som.unit_labels_ = np.array([" ".join(words) for words in contents.words.values()], object)
+    if any(tails := contents.tails.values()):
+        som.unit_labels_ = np.array([" ".join(tail.split()) for tail in tails], object)
     return som
 
 
