@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import load_iris, make_classification
-from sklearn.metrics import root_mean_squared_error
+from sklearn.datasets import load_diabetes, load_iris, make_classification
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.preprocessing import StandardScaler
 
@@ -17,10 +18,13 @@ from neurocomp.registry import name_of_network
 
 _EQUIVALENCE = "check_sample_weight_equivalence_on_dense_data"
 _ONLINE = {_EQUIVALENCE: "A weight lengthens one step, where repeats would add steps."}
+_VALIDATED = {_EQUIVALENCE: "Cross-validation counts repeats as more evidence."}
 UNMET_CHECKS = {
     nc.LVQ: _ONLINE,
     nc.GLVQ: _ONLINE,
-    nc.LocalLinearMap: {_EQUIVALENCE: "Cross-validation counts repeats as more evidence."},
+    nc.LocalLinearMap: _VALIDATED,
+    nc.SOMClassifier: _VALIDATED,
+    nc.SOMRegressor: _VALIDATED,
 }
 
 X, Y = load_iris(return_X_y=True)
@@ -129,9 +133,10 @@ def test_targets_may_have_any_magnitude(model, factor):
 
 @each(CLASSIFIERS + REGRESSORS)
 def test_tiny_tables(model):
-    assert fresh(model).fit([[0], [1]], [0, 1]).predict([[0], [1]]) == pytest.approx(
-        [0, 1], abs=1e-6
-    )
+    two = [[0], [1]]
+    assert_allclose(fresh(model).fit(two, [0, 1]).predict(two).round(), [0, 1])
+    exact = fresh(model, **{"smoothing": 0} if hasattr(model, "smoothing") else {})
+    assert exact.fit(two, [0, 1]).predict(two) == pytest.approx([0, 1], abs=1e-6)
     assert 0 <= fresh(model).fit(np.ones((4, 3)), [0, 1, 0, 1]).predict([[1, 1, 1]])[0] <= 1
 
 
@@ -264,7 +269,7 @@ def test_counter_propagation_drops_idle_units_and_inverts_to_one_branch():
 
 
 def test_units_labelled_after_training_are_those_of_a_plain_map():
-    som, model = nc.SOM((4, 5)).fit(X), nc.SOMClassifier((4, 5)).fit(X, Y)
+    som, model = nc.SOM((4, 5)).fit(X), nc.SOMClassifier((4, 5), smoothing=0).fit(X, Y)
     assert_array_equal(model.weights_, som.weights_)
     assert_array_equal(model.umatrix(), som.umatrix())
     assert_array_equal(model.som_.hits(X), som.hits(X))
@@ -299,6 +304,31 @@ def test_unlabelled_rows_shape_the_map_only(network, y, mark, options, weight):
     model = network(target_weight=weight, **options).fit(X, few)
     assert model.score(X, y) > 0.8
     assert weight or np.array_equal(model.weights_, nc.SOM().fit(X).weights_)
+
+
+@pytest.mark.parametrize("sigma", [0, 0.8])
+def test_units_answer_with_a_gaussian_mean_in_which_weights_are_repeats(rng, sigma):
+    counts = rng.integers(1, 4, len(X))
+    model = nc.SOMRegressor((2, 3), smoothing=sigma).fit(X, Y, counts)
+    shares = np.exp(-0.5 * (model.lattice_.distances(model.encode(X)) / (sigma or 1e-9)) ** 2)
+    won = shares.any(axis=0)
+    assert_allclose(
+        model.unit_outputs_[won], (counts * Y) @ shares[:, won] / (counts @ shares)[won]
+    )
+    repeated = clone(model).fit(X.repeat(counts, axis=0), Y.repeat(counts))
+    assert_allclose(repeated.predict(X), model.predict(X))
+
+
+def test_default_maps_do_not_learn_the_noise():
+    rows, y = load_diabetes(return_X_y=True)
+    scores = [
+        cross_val_score(m, rows, y).mean() for m in (nc.SOMRegressor(), KNeighborsRegressor())
+    ]
+    assert scores[0] > scores[1] - 0.05
+    high = y > np.median(y)
+    shares = nc.SOMClassifier().fit(rows[:300], high[:300]).predict_proba(rows[300:])
+    assert log_loss(high[300:], shares) < np.log(2)
+    assert nc.LocalLinearMap().fit(rows[:14], y[:14]).score(rows[14:], y[14:]) > -0.2
 
 
 def test_empty_units_borrow_from_their_neighbours_on_the_map():

@@ -35,7 +35,7 @@ class LocalLinearMap(PrototypeRegressor, OnAMap):
     ----------
     smoothing : float or None
         For `fit`: the sigma, on the lattice, of the Gaussian by which each plane's least squares
-        weighs other units' rows. None chooses it by generalized cross-validation.
+        weighs other units' rows. None chooses it, and a ridge, by generalized cross-validation.
     feedback_rate : (start, end) or a constant
         For `fit_feedback`: how fast the planes learn.
     algorithm : "batch" or "online"

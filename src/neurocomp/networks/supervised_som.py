@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from neurocomp.core.checks import Array, check_number
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.lattice import Lattice, Shape
+from neurocomp.core.local_fits import share, sigmas_to_try
 from neurocomp.core.metric import measure_scale
-from neurocomp.core.rows import Rows
+from neurocomp.core.rows import Rows, spread_out
 from neurocomp.networks.answers import is_missing, read_targets
 from neurocomp.networks.base import check_counters, check_floats, require
 from neurocomp.networks.som import SOM
@@ -27,6 +28,7 @@ from neurocomp.networks.supervised import (
     whole_table,
 )
 
+MOST_ROWS_LEFT_OUT = 20_000
 UNTRAINED = {
     "algorithm": "batch",
     "n_epochs": 0,
@@ -86,6 +88,7 @@ class SupervisedSOM(OnAMap):
         *,
         target_weight: float = 0,
         unlabelled: Any = None,
+        smoothing: float | None = None,
         algorithm: str = "batch",
         n_epochs: int | None = None,
         n_steps: int | None = None,
@@ -106,6 +109,7 @@ class SupervisedSOM(OnAMap):
         self.neighbourhood = neighbourhood
         self.target_weight = target_weight
         self.unlabelled = unlabelled
+        self.smoothing = smoothing
         self.algorithm = algorithm
         self.n_epochs = n_epochs
         self.n_steps = n_steps
@@ -139,13 +143,40 @@ class SupervisedSOM(OnAMap):
         """The answers as a table, and the divisors that make its columns comparable."""
         raise NotImplementedError
 
+    def _squared_errors(self, answers: Array, units: Array, means: Array) -> Array:
+        """How far each row's answer lies from its unit's mean."""
+        raise NotImplementedError
+
+    def _best_smoothing(self, sums: Array, answers: Array, weights: Array, units: Array) -> float:
+        """The sigma with which the other rows predict a row best, or 0 if that is the least."""
+        some = spread_out(len(units), MOST_ROWS_LEFT_OUT)
+        answers, weights, units = answers[some], weights[some], units[some]
+        sigmas, risks = sigmas_to_try(self.lattice_, None), []
+        for sigma in sigmas:
+            # With a trace of all rows, one that lies alone still has others to predict it.
+            shared = share(self.lattice_, sums, sigma, self.n_jobs) + 1e-6 * sums.mean(axis=0)
+            others = np.maximum(1 - weights / shared[units, -1], 1e-12)
+            errors = self._squared_errors(answers, units, means_of(shared))
+            risks.append(np.sum(weights * errors / others**2))
+        best = np.argmax(np.array(risks) <= 1.001 * min(risks))
+        return sigmas[best] if best else 0.0
+
     def _train(self, rows: Rows, known: Array, answers: Array) -> Array:
         """Grow the map, and return each unit's mean answer. `answers` are the known rows'."""
         weight = check_number(self.target_weight, "target_weight", most=1e12)
+        given = None if self.smoothing is None else check_number(self.smoothing, "smoothing")
+        weights = rows.weights_of(known)
+        weights = np.ones(len(answers)) if weights is None else weights / weights.mean()
 
-        def label_units() -> tuple[Array, Array]:
+        def label_units(sigma: float | None) -> tuple[Array, Array]:
             units = self._winners_of(rows)
-            sums = self._sum_answers(answers, rows.weights_of(known), units[known])
+            sums = self._sum_answers(answers, weights, units[known])
+            if sigma is None:
+                sigma = self._best_smoothing(sums, answers, weights, units[known])
+            if sigma:
+                sums = share(self.lattice_, sums, sigma, self.n_jobs)
+                sums[sums[:, -1] < 1e-100] = 0  # too faint to divide by
+            self.smoothing_ = sigma
             return means_of(fill_from_neighbours(self.lattice_, sums)), units
 
         # A first map guesses the answers that are missing. With none missing it is only a start.
@@ -153,7 +184,7 @@ class SupervisedSOM(OnAMap):
         if weight:
             if self._metric().is_angular:
                 raise ValueError(f"target_weight must be 0 with the metric {self.metric!r}.")
-            means, units = label_units()
+            means, units = label_units(0)
             targets, first = means[units], self.codebook_
             targets[known], divisors = self._as_numbers(answers)
             table, scale = join(rows, self._metric(), Rows(targets, rows.weights), divisors, weight)
@@ -162,7 +193,7 @@ class SupervisedSOM(OnAMap):
             self._grow_map(Rows(table, rows.weights), scale=scale, **joint)
             features = self.weights_[:, : rows.n_features].astype(rows.dtype)
             self.codebook_ = Codebook(features, first.metric, p=first.p, scale=first.scale)
-        return label_units()[0]
+        return label_units(given)[0]
 
 
 class SOMClassifier(PrototypeClassifier, SupervisedSOM):
@@ -177,6 +208,9 @@ class SOMClassifier(PrototypeClassifier, SupervisedSOM):
         during training, with this many times the features' total variance.
     unlabelled : label or None
         A label, such as -1, that marks rows without one. None and NaN always do.
+    smoothing : float or None
+        The sigma, on the lattice, of the Gaussian by which other units' rows count too. None
+        chooses it by leave-one-out cross-validation.
     shape, topology, neighbourhood, algorithm, n_epochs, n_steps, radius, learning_rate, \
 schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
         As for `SOM`.
@@ -186,6 +220,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
     weights_, codebook_, lattice_, history_
         As for `SOM`.
     som_ : SOM
+    smoothing_ : float
     classes_ : array
     unit_probabilities_ : array of shape (n_units, n_classes)
     unit_labels_ : array of shape (n_units,)
@@ -199,7 +234,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
         self._label_codebook()
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """Each class's share of the training rows that each row's winner won."""
+        """Each class's share of the training rows at and around each row's winner."""
         units = self.encode(X)
         return self.unit_probabilities_.take(units, axis=0)
 
@@ -210,6 +245,10 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
 
     def _as_numbers(self, answers: Array) -> tuple[Array, Array]:
         return answers[:, None] == np.arange(len(self.classes_)), np.ones(len(self.classes_))
+
+    def _squared_errors(self, answers: Array, units: Array, means: Array) -> Array:
+        errors = (means**2).sum(axis=1)[units] - 2 * means[units, answers] + 1
+        return np.maximum(errors, 0)
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -229,6 +268,9 @@ class SOMRegressor(PrototypeRegressor, SupervisedSOM):
         during training, with this many times the features' total variance.
     unlabelled : float or None
         A value, such as -99, that marks rows without a target. NaN always does.
+    smoothing : float or None
+        The sigma, on the lattice, of the Gaussian by which other units' rows count too. None
+        chooses it by leave-one-out cross-validation.
     shape, topology, neighbourhood, algorithm, n_epochs, n_steps, radius, learning_rate, \
 schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
         As for `SOM`.
@@ -238,6 +280,7 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
     weights_, codebook_, lattice_, history_
         As for `SOM`.
     som_ : SOM
+    smoothing_ : float
     unit_outputs_ : array of shape (n_units,) or (n_units, n_targets)
     """
 
@@ -254,6 +297,10 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
 
     def _as_numbers(self, answers: Array) -> tuple[Array, Array]:
         return answers, measure_scale("std", Rows(answers))
+
+    def _squared_errors(self, answers: Array, units: Array, means: Array) -> Array:
+        misses = (answers - means.take(units, axis=0)) / self._as_numbers(answers)[1]
+        return np.asarray(np.einsum("nk,nk->n", misses, misses))
 
 
 def fill_from_neighbours(lattice: Lattice, sums: Array) -> Array:
