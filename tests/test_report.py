@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import colormaps
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import load_iris
@@ -222,3 +223,15 @@ def test_a_document_map_shows_keywords_and_is_searched(show):
     assert texts(page, "#keywords span") == atlas.unit_keywords_[atlas.units_[2]]
     page.fill("#query", "zebra __proto__")
     assert texts(page, "#found") == ["Found in 0 documents."]
+
+
+def test_an_outlier_leaves_the_u_matrix_its_colours(show):
+    X = load_iris().data.copy()
+    X[0, 0] = 1000
+    som = nc.SOM((8, 11)).fit(X)
+    heights = som.umatrix()
+    cells = nc.plot.umatrix(som, Figure().add_subplot()).collections[0]
+    assert np.quantile(heights, 0.75) < cells.norm.vmax < 10 * np.median(heights) < heights.max()
+    assert cells.colorbar.extend == "max"
+    end = texts(show(report(som, X)), "[data-view=heights] .scale span")[-1]
+    assert end[-1] == "+" and float(end[:-1]) == pytest.approx(cells.norm.vmax, abs=0.01)

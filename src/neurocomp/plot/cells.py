@@ -69,22 +69,34 @@ def draw_values(
     values: Array,
     label: str,
     corners: Array | None = None,
+    top: float | None = None,
     **style: Any,
 ) -> Colorbar:
-    """Colour the cells by value, with NaN in grey, beside a colour bar."""
+    """Colour the cells by value, with NaN in grey, beside a colour bar that ends at any `top`."""
     colours = colormaps.get_cmap(style.pop("cmap", None)).with_extremes(bad=EMPTY)
     cells = draw_cells(ax, lattice, corners, cmap=colours, **style)
     cells.set_array(np.ma.masked_invalid(values.astype(np.float64)))
-    return colour_bar(ax, cells, label, flat=ax.get_data_ratio() < 0.3)
+    cells.set_clim(vmax=top)
+    extend = None if top is None else "max"
+    return colour_bar(ax, cells, label, flat=ax.get_data_ratio() < 0.3, extend=extend)
 
 
-def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False) -> Colorbar:
+def colour_bar(ax: Axes, picture: Any, label: str, flat: bool = False, **style: Any) -> Colorbar:
     """A bar as long as the picture's side; under a flat one, where it would be too short."""
     if flat:
-        bar = ax.figure.colorbar(picture, ax=ax, location="bottom", aspect=40)
+        bar = ax.figure.colorbar(picture, ax=ax, location="bottom", aspect=40, **style)
     else:
-        bar = ax.figure.colorbar(picture, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
+        bar = ax.figure.colorbar(picture, cax=ax.inset_axes((1.03, 0, 0.035, 1)), **style)
     bar.set_label(literal(label))
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(labelsize="small")
     return bar
+
+
+def ridge_height(heights: Array) -> float | None:
+    """Where a U-matrix's colours should end, if outliers' peaks would darken all the rest."""
+    if not len(known := heights[np.isfinite(heights)]):
+        return None
+    low, high = np.quantile(known, [0.25, 0.75])
+    fence = max(high + 5 * (high - low), 2 * high)
+    return float(fence) if 0 < 2 * fence < known.max() else None

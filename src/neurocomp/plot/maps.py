@@ -17,7 +17,14 @@ from neurocomp import analysis
 from neurocomp.core.checks import Array
 from neurocomp.core.codebook import Codebook
 from neurocomp.plot import common, geometry
-from neurocomp.plot.cells import cluster_numbers, draw_cells, draw_values, per_unit, whole_ticks
+from neurocomp.plot.cells import (
+    cluster_numbers,
+    draw_cells,
+    draw_values,
+    per_unit,
+    ridge_height,
+    whole_ticks,
+)
 from neurocomp.plot.common import EMPTY, INK, OTHER, PALETTE, Features, lattice_of, literal, look_up
 
 if TYPE_CHECKING:
@@ -52,7 +59,8 @@ def umatrix(som: Any, ax: Axes | None = None, *, expanded: bool = False, **style
         centres = geometry.expanded_centres(lattice, heights.shape)
         corners = centres[:, np.newaxis] + geometry.outline(lattice) / 2
     ax = common.axes(ax)
-    draw_values(ax, lattice, heights.ravel(), "distance", corners, **style)
+    top = None if {"clim", "norm"} & set(style) else ridge_height(heights)
+    draw_values(ax, lattice, heights.ravel(), "distance", corners, top, **style)
     ax.set_title("U-matrix")
     return ax
 

@@ -20,6 +20,7 @@ from neurocomp.analysis.space import blocks, dense
 from neurocomp.analysis.units import encode_labels, with_gaps_last
 from neurocomp.core.checks import Array
 from neurocomp.plot import common, geometry
+from neurocomp.plot.cells import ridge_height
 from neurocomp.plot.common import EMPTY, OTHER, PALETTE
 from neurocomp.plot.survey import Survey
 
@@ -82,13 +83,15 @@ def report(
     rows, row_data = _typical_rows(survey, columns, names, marks)
     for cluster, commonest in zip(summaries, marks.by_cluster(len(summaries)), strict=True):
         cluster["labels"] = commonest
+    heights = analysis.umatrix(lattice, survey.codebook)
     data = {
         "shape": lattice.shape,
         "centres": _packed(geometry.centres(lattice)),
         "outline": geometry.outline(lattice).tolist(),
         "links": _packed([] if lattice.cell else lattice.edges, "<i4"),
         "borders": _packed(geometry.borders(lattice, survey.clusters), "<f4"),
-        "heights": _packed(analysis.umatrix(lattice, survey.codebook)),
+        "heights": _packed(heights),
+        "ridge": ridge_height(heights),
         "hits": _packed(survey.hits),
         "clusters": _packed(survey.clusters, "<i4"),
         "middles": list(geometry.middle_units(lattice, survey.clusters).items()),
@@ -170,7 +173,10 @@ class _Labels:
         ]
 
     def of_row(self, row: int) -> str:
-        return "" if self.indices[row] < 0 else _text(self.classes[self.indices[row]])
+        if self.indices[row] < 0:
+            return ""
+        text = _text(self.classes[self.indices[row]])
+        return text if self.amounts is None or "." not in text else f"{self.amounts[row]:.8g}"
 
     def _commonest(self, groups: Array, n_groups: int, k: int) -> tuple[Array, Array, Array]:
         """Each group's `k` most frequent classes and their counts, and its labelled rows."""

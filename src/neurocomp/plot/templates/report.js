@@ -92,13 +92,14 @@ const withShare = ({ name, share }) => `${name} (${Math.round(100 * share)}%)`;
 
 // The views: each gives a unit's colour and its reading
 
-function numbers(values, ramp, range = extent(values), format = formatter(range)) {
-  const [low, high] = range;
-  const shade = (value) => high > low ? (value - low) / (high - low) : 0.5;
+/** Values above `top`, if there is one, share the last colour. */
+function numbers(values, ramp, top = null) {
+  const [low, most] = extent(values), high = top ?? most, format = formatter([low, high]);
+  const shade = (value) => high > low ? Math.min((value - low) / (high - low), 1) : 0.5;
   return {
     colour: (unit) => ramp[Math.round(shade(values[unit]) * (ramp.length - 1))] ?? colours.empty,
     reading: (unit) => format(values[unit]),
-    scale: { ramp, low: format(low), high: format(high) },
+    scale: { ramp, low: format(low), high: format(high) + (high < most ? "+" : "") },
   };
 }
 
@@ -110,7 +111,7 @@ function paler(colour, strength) {
 let nPlanes = 0;
 let matches = null; // during a search, how well each unit matches, from 0 to 1
 const kinds = {
-  heights: () => numbers(unpack(data.heights), colours.magma),
+  heights: () => numbers(unpack(data.heights), colours.magma, data.ridge),
   means: () => numbers(unpack(labels.means), colours.viridis),
   plane: () => numbers(planes[nPlanes++].values, colours.viridis),
   hits: () => ({
