@@ -481,3 +481,34 @@ def test_a_folder_loses_no_text_to_its_encoding(run):
     assert "0.txt: '\\xa3" in run("documents texts", status=1).err
     said = run("documents texts --encoding cp1250 --query café").out
     assert "Mapped 3 documents" in said and "0.txt" in said
+
+
+def test_measurements_are_no_classes_and_text_is_no_number(run, birds):
+    fit = "fit birds.csv -o map.ncz --network"
+    assert "'ratio' holds measurements" in run(f"{fit} glvq --label ratio", 1).err
+    assert "holds text" in run(f"{fit} som-regressor --label kind", 1).err
+    assert "Did you mean" not in run(f"{fit} kmeans", 1).err
+    birds.assign(dose=[0.5, 1.5] * 30).to_csv("birds.csv", index=False)
+    run(f"{fit} glvq --label dose")
+    assert nc.load("map.ncz").classes_.tolist() == ["0.5", "1.5"]
+
+
+@pytest.mark.parametrize("network", ["som-classifier", "som-regressor"])
+def test_supervised_maps_learn_from_rows_without_a_label(run, birds, network):
+    birds["size"] = (birds["mass"] // 1000).where(birds.index % 3 == 0)
+    birds.to_csv("birds.csv", index=False)
+    output = run(f"{FIT} --network {network} --label size --report map.html").out
+    assert "unlabelled rows: values are missing in 40 of 60" in output
+    som = nc.SOM((3, 5), scale="std", random_state=1).fit(birds[FEATURES])
+    assert_array_equal(nc.load("map.ncz").weights_, som.weights_)
+
+
+def test_fit_writes_no_model_over_a_table(run):
+    Path("rows.csv").write_text("kept")
+    assert "-o names the model" in run("fit birds.csv -o rows.csv", 1).err
+    assert Path("rows.csv").read_text() == "kept"
+
+
+def test_fit_counts_the_categories_that_appear(run):
+    output = run("fit birds.csv -o map.ncz --network fuzzy-art").out
+    assert f"fuzzy-art ({nc.load('map.ncz').n_categories_} categories)" in output

@@ -21,7 +21,7 @@ from neurocomp.cli.options import (
     Shape,
     Worksheet,
 )
-from neurocomp.cli.outputs import check_outputs, writing
+from neurocomp.cli.outputs import check_model_name, check_outputs, writing
 
 app = typer.Typer(
     add_completion=False,
@@ -156,6 +156,7 @@ def fit(
     given = {name: value for name, value in options.items() if value is not None}
     given.update(map(values.setting, settings or []))
     check_outputs([output, picture, report, checkpoint], inputs=[data])
+    check_model_name(output)
 
     from neurocomp.cli import showing, training
 

@@ -42,6 +42,8 @@ def describe_gaps(gaps: pd.DataFrame) -> str:
 
 def describe_size(model: Any) -> str:
     name = registry.name_of_network(type(model))
+    if count := getattr(model, "n_categories_", 0):
+        return f"{name} ({count:,} {'category' if count == 1 else 'categories'})"
     if not hasattr(model, "codebook_"):
         return str(name)
     shape = model.lattice_.shape if hasattr(model, "lattice_") else ()

@@ -18,6 +18,7 @@ from neurocomp.io.table_pieces import is_large, read_pieces
 from neurocomp.io.tables import Table, read_table
 
 MOST_CELLS_MADE_DENSE = 1 << 27
+MOST_FRACTIONS_AS_CLASSES = 20  # such as doses or grades
 
 
 def open_model(path: Path) -> Any:
@@ -96,7 +97,7 @@ def fit_arguments(model: Any, table: Table) -> dict[str, pd.Series]:
     if get_tags(model).target_tags.required:
         if table.labels is None:
             raise ValueError("this network learns from labels; name their column with --label")
-        arguments["y"] = table.numeric_labels() if is_regressor(model) else table.class_labels()
+        arguments["y"] = table.numeric_labels() if is_regressor(model) else _classes(table)
     if table.weights is not None:
         if not has_fit_parameter(model, "sample_weight"):
             raise ValueError(
@@ -104,6 +105,21 @@ def fit_arguments(model: Any, table: Table) -> dict[str, pd.Series]:
             )
         arguments["sample_weight"] = table.weights
     return arguments
+
+
+def _classes(table: Table) -> pd.Series:
+    """Labels are text here, so the network's own check for measurements would not see them."""
+    labels = table.class_labels()
+    try:
+        has_fractions = (table.numeric_labels() % 1 > 0).any()
+    except ValueError:
+        return labels
+    if has_fractions and (count := labels.nunique()) > MOST_FRACTIONS_AS_CLASSES:
+        raise ValueError(
+            f"column {labels.name!r} holds measurements ({count:,} different numbers), but this "
+            "network needs classes; to predict numbers, use --network local-linear-map"
+        )
+    return labels
 
 
 def usable_rows(
@@ -118,6 +134,10 @@ def usable_rows(
         if gaps.any(axis=None):
             tell(f"Training with gaps: {describe_gaps(gaps)}")
         gaps = gaps[[]]
+    if hasattr(model, "unlabelled") and not drop_incomplete and "y" in extras:
+        if (unlabelled := extras["y"].isna().to_frame()).any(axis=None):
+            tell(f"Training with unlabelled rows: {describe_gaps(unlabelled)}")
+        extras = {name: column for name, column in extras.items() if name != "y"}
     gaps = gaps.assign(**{str(column.name): column.isna() for column in extras.values()})
     complete = ~gaps.any(axis="columns").to_numpy(bool)
     if complete.all():

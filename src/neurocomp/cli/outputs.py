@@ -11,6 +11,7 @@ from neurocomp.cli.messages import say
 from neurocomp.core.files import replacing
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_OTHER_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".html", *PICTURE_SUFFIXES)
 
 
 @contextmanager
@@ -23,6 +24,14 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 def check_suffix(path: Path | None, *suffixes: str) -> None:
     if path and path.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+
+
+def check_model_name(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        raise ValueError(
+            f"cannot write {path}: -o names the model, as in {path.stem}.ncz. For a table of "
+            "answers run `neurocomp predict` next; for a page or picture add --report or --picture"
+        )
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

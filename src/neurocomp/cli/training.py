@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -106,5 +107,8 @@ def _describe_quality(model: Any, X: Any, y: Any = None, **weights: Any) -> list
     ]
     if is_classifier(model) or is_regressor(model):
         measure = "Accuracy" if is_classifier(model) else "R2"
-        lines.append(f"{measure} on the training rows: {model.score(X, y, **weights):.4g}")
+        known = pd.notna(y)
+        weights = {name: take(values, known) for name, values in weights.items()}
+        score = model.score(take(X, known), take(y, known), **weights)
+        lines.append(f"{measure} on the training rows: {score:.4g}")
     return lines

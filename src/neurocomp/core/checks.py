@@ -163,7 +163,7 @@ def check_size(n_units: int, n_features: int = 1) -> None:
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
-    close = get_close_matches(str(value).lower(), choices)
+    close = get_close_matches(str(value).lower(), choices, cutoff=0.65)
     hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
     raise ValueError(f"Unknown {name} {value!r}.{hint} The choices are: {', '.join(choices)}.")
 

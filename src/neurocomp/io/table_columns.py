@@ -142,6 +142,8 @@ def _describe_stray(cells: pd.Series, stray: str) -> str:
             f"{place} depends on which mark is the decimal one; "
             "pass --decimal . or --decimal , or correct the cell"
         )
+    if why_text(cells) == "text":
+        return f"{place} is not a number; the column holds text, which can serve only as classes"
     advice = "correct the cell, or train without the column (--ignore)"
     if row in cells.index[:3]:
         advice += "; if the row is no data, delete it or name the header with --header-row"
