@@ -512,3 +512,14 @@ def test_fit_writes_no_model_over_a_table(run):
 def test_fit_counts_the_categories_that_appear(run):
     output = run("fit birds.csv -o map.ncz --network fuzzy-art").out
     assert f"fuzzy-art ({nc.load('map.ncz').n_categories_} categories)" in output
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/null")
+def test_any_output_can_be_thrown_away(run):
+    for name in ("a.ncz", "a.html", "a.pdf", "a.png", "a.csv.gz"):
+        Path(name).symlink_to(os.devnull)
+    run("fit birds.csv -o a.ncz")
+    for option in ("--report a.html", "--picture a.pdf", "--picture a.png"):
+        run(f"{FIT} {option}")
+    run("predict map.ncz birds.csv -o a.csv.gz")
+    assert Path("a.ncz").is_char_device()

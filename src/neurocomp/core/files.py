@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,11 +10,21 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 
+class _Stream(io.FileIO):
+    """/dev/null claims to seek but is always at 0, which breaks a zip's offsets."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation("tell")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only if the block ends without an error."""
     if os.path.exists(path) and not os.path.isfile(path):  # a device or pipe cannot be replaced
-        with open(path, "wb") as stream:
+        with io.BufferedWriter(_Stream(path, "w")) as stream:
             yield stream
         return
     target = os.path.realpath(path)
