@@ -37,9 +37,9 @@ cdef class Glance:
         cdef Index index = search.index
         cdef Py_ssize_t ball, d = index.n_features
         self.index, self.search = index, search
-        self.columns = <float*>search.arena.take((d + index.dims + ROWS) * WIDE, sizeof(vf))
+        self.columns = <float*>search.arena.take_unzeroed(d + index.dims + ROWS, WIDE * sizeof(vf))
         self.points = self.columns + (0 if index.axes == NULL else d * WIDE * TILE)
-        self.held = <real*>search.arena.take(min(MOST_HELD, search.capacity) * d, sizeof(real))
+        self.held = <real*>search.arena.take_unzeroed(search.capacity * d, sizeof(real))
         for ball in range(index.n_balls):
             self.longest = max(self.longest, index.longest[ball])
             self.residual = max(self.residual, index.residuals[ball])
@@ -91,23 +91,24 @@ cdef class Glance:
         cdef const real* row
         cdef const real* origin = self.index.origin
         cdef const real* factors = self.index.rough_factors
-        cdef float values[TILE]
+        cdef float values[TILE * TILE]
         cdef vf packs[TILE]
         cdef vf lengths[2]
         lengths[0] = lengths[1] = vf_all(0)
         for f from 0 <= f < d by TILE:
             for i in range(TILE):
                 row = rows + min(i, n - 1) * d
-                prefetch(row + WIDE * TILE * d + f)
                 for part from f <= part < f + TILE by LANES:
-                    vr_store_floats(values + part - f, vr_mul(
+                    prefetch(row + WIDE * TILE * d + part)
+                    vr_store_floats(values + i * TILE + part - f, vr_mul(
                         vr_sub(
                             vr_load_some(row + part, <int>max(0, min(LANES, d - part))),
                             vr_load(origin + part),
                         ),
                         vr_load(factors + part),
                     ))
-                packs[i] = vf_load(values)
+            for i in range(TILE):
+                packs[i] = vf_load(values + i * TILE)
             vf_transpose(packs)
             for i in range(TILE):
                 if f + i < d:
