@@ -23,7 +23,6 @@ UNMET_CHECKS = {
     nc.LVQ: _ONLINE,
     nc.GLVQ: _ONLINE,
     nc.LocalLinearMap: _VALIDATED,
-    nc.SOMClassifier: _VALIDATED,
     nc.SOMRegressor: _VALIDATED,
 }
 

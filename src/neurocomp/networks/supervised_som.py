@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from neurocomp.core.checks import Array, check_number
@@ -301,6 +302,12 @@ schedule, metric, p, scale, init, shuffle, random_state, n_jobs, verbose
     def _squared_errors(self, answers: Array, units: Array, means: Array) -> Array:
         misses = (answers - means.take(units, axis=0)) / self._as_numbers(answers)[1]
         return np.asarray(np.einsum("nk,nk->n", misses, misses))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # A map that never sees the targets cannot single out the one feature in ten that matters.
+        tags.regressor_tags.poor_score = self.target_weight == 0
+        return tags
 
 
 def fill_from_neighbours(lattice: Lattice, sums: Array) -> Array:
