@@ -252,6 +252,26 @@ def test_a_stream_of_pieces_learns_the_whole(rng, algorithm, size):
     assert som.quantization_error(X) < 0.2  # 0.13 at best; 0.38 for a map that has collapsed
 
 
+@pytest.mark.parametrize("scale", ["std", "range"])
+@pytest.mark.parametrize("network", [nc.SOM, nc.CompetitiveLearning, nc.NeuralGas])
+def test_a_stream_of_single_rows_finds_its_scale(rng, tmp_path, network, scale):
+    X = rng.normal([0, 1e6, 5], [1e-3, 50, 0], (150, 3))
+    model = network(scale=scale, random_state=0)
+    for number, row in enumerate(X):
+        model.partial_fit(row[None])
+        if number == 9:
+            nc.save(model, tmp_path / "early.ncz")
+            model = nc.load(tmp_path / "early.ncz")
+    spreads = (np.std if scale == "std" else np.ptp)(X[:100, :2], axis=0)
+    assert_allclose(model.codebook_.scale, [*spreads, 1], rtol=1e-9)
+
+
+def test_a_stream_that_begins_with_one_row_gets_a_map_of_some_size():
+    som = nc.SOM(scale="std").partial_fit([[1.0, 2]]).partial_fit([[3, np.nan]])
+    assert 40 <= som.lattice_.n_units <= 60
+    assert_allclose(som.codebook_.scale, [1, 1])
+
+
 @both_algorithms
 def test_a_few_more_rows_do_not_undo_a_fit(rng, algorithm):
     X = rng.random((5000, 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -93,6 +94,10 @@ def measure_scale(scale: Any, rows: Rows) -> Any:
     """The divisors that a `scale` of "std" or "range" stands for; any other value as it is."""
     if not isinstance(scale, str):
         return scale
-    by_range = check_choice(scale, "scale", ("std", "range")) == "range"
-    divisors = rows.high - rows.low if by_range else rows.moments[1]
+    return named_scale(scale, rows.low, rows.high, lambda: rows.moments[1])
+
+
+def named_scale(name: str, low: Array, high: Array, deviations: Callable[[], Array]) -> Array:
+    by_range = check_choice(name, "scale", ("std", "range")) == "range"
+    divisors = high - low if by_range else deviations()
     return np.where(divisors >= 1e-300, divisors, 1)

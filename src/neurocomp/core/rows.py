@@ -88,6 +88,7 @@ class Rows:
     """
 
     is_sparse = False
+    stands_for = 0  # at least this many rows, if more are to come
     block_bytes = 1 << 23  # so that a block stays in the last-level cache between its passes
     device: Any = None  # PyTorch's, if the epochs run there
 
@@ -247,6 +248,18 @@ class SparseRows(Rows):
 def make_rows(table: Table, *arguments: Any) -> Rows:
     is_thin = isinstance(table, SparseTable) and table.is_thin
     return (SparseRows if is_thin else Rows)(table, *arguments)
+
+
+def pooled_moments(earlier: Array, rows: Rows) -> Array:
+    """Each column's count, mean and standard deviation, from earlier ones and some more rows."""
+    count, mean, deviation = earlier
+    more = np.where(rows.low <= rows.high, len(rows), 0)
+    with np.errstate(all="ignore"):  # a column with no values has no moments
+        new_mean, new_deviation = np.where(more, rows.moments, 0)
+    share, shift = more / np.maximum(count + more, 1), new_mean - mean
+    parts = deviation * np.sqrt(1 - share), new_deviation * np.sqrt(share)
+    spread = np.hypot(np.hypot(*parts), shift * np.sqrt(share * (1 - share)))
+    return np.array([count + more, mean + share * shift, spread])
 
 
 def add_up(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -15,8 +15,8 @@ from neurocomp.core import batch, online, start
 from neurocomp.core.checks import Array, check_choice, check_count, check_number, check_size
 from neurocomp.core.codebook import Codebook
 from neurocomp.core.elsewhere import is_dask
-from neurocomp.core.metric import Metric, measure_scale
-from neurocomp.core.rows import Rows, contiguous
+from neurocomp.core.metric import Metric, measure_scale, named_scale
+from neurocomp.core.rows import Rows, contiguous, pooled_moments
 from neurocomp.core.search import Search
 from neurocomp.networks.base import STEPS_AT_ONCE, Report, check_counters, check_floats, require
 from neurocomp.networks.checkpoints import Checkpoint
@@ -24,6 +24,8 @@ from neurocomp.networks.lookups import Lookups
 
 BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
 OnlineRule = Callable[[online.Block], bool]
+
+FAIR_SAMPLE = 100  # rows; a stream that begins with fewer is treated as longer
 
 
 class CompetitiveNetwork(Lookups):
@@ -95,8 +97,9 @@ class CompetitiveNetwork(Lookups):
     ) -> Self:
         """Go on training with one pass over these rows.
 
-        The first call fixes the size, the scaling and the start. The schedules span `n_steps`
-        rows, or `n_epochs` times the first call's, and then stay at their ends.
+        The first call fixes the size and the start, and the first 100 rows the scaling. The
+        schedules span `n_steps` rows, or `n_epochs` times the first call's, and then stay at
+        their ends.
         """
         is_first = not hasattr(self, "codebook_")
         with self._all_or_nothing(afresh=is_first) as draft:
@@ -153,6 +156,9 @@ class CompetitiveNetwork(Lookups):
             and check_number(self.weight_unit_, "its unit of weight") > 0
         )
         check_floats(low, high, low if self.unit_sums_ is None else self.unit_sums_)
+        if hasattr(self, "early_moments_"):
+            check_floats(moments := self.early_moments_)
+            require(moments.shape == (3, d) and moments[::2].min() >= 0)
 
     def _source(self, X: Any, reset: bool) -> Callable[..., Rows]:
         device = self._device_for(X) if self._scales_out else None
@@ -175,7 +181,7 @@ class CompetitiveNetwork(Lookups):
         return partial(cluster.ClusterRows, X)
 
     def _begin(self, rows: Rows, is_stream: bool) -> None:
-        self.seed_ = self._new_seed()
+        self.seed_, rows.stands_for = self._new_seed(), FAIR_SAMPLE * is_stream
         metric = Metric(self.metric, self.p, measure_scale(self.scale, rows), rows.n_features)
         self._adopt(contiguous(self._first_weights(rows, metric), rows.dtype), metric)
         self.data_range_ = rows.low, rows.high
@@ -185,16 +191,29 @@ class CompetitiveNetwork(Lookups):
         is_open_ended = is_stream and self.n_epochs is None
         self.epoch_length_ = max(len(rows), 10 * self.codebook_.n_units * is_open_ended)
         self.unit_sums_: Array | None = None
+        if is_stream and isinstance(self.scale, str) and len(rows) < FAIR_SAMPLE:
+            self.early_moments_ = pooled_moments(np.zeros((3, rows.n_features)), rows)
         rows.divide_weights(self.weight_unit_)
 
     def _resume(self, rows: Rows) -> None:
         low, high = self.data_range_
         self.data_range_ = np.minimum(low, rows.low), np.maximum(high, rows.high)
+        if hasattr(self, "early_moments_"):
+            self._refine_scale(rows)
         rows.divide_weights(self.weight_unit_)
         if self._is_batch() and np.all(self.weights_ == self.weights_[0]):
             # The rows so far were all alike, and batch steps would keep equal units equal.
             draw = np.random.default_rng(self.seed_).uniform(*self.data_range_, self.weights_.shape)
             self._adopt(contiguous(draw, self.weights_.dtype), self._metric())
+
+    def _refine_scale(self, rows: Rows) -> None:
+        """A stream's first few rows say too little about the features' spreads."""
+        self.early_moments_ = counts, _, deviations = pooled_moments(self.early_moments_, rows)
+        if isinstance(self.scale, str):
+            scale = named_scale(self.scale, *self.data_range_, lambda: deviations)
+            self._adopt(self.weights_, Metric(self.metric, self.p, scale, rows.n_features))
+        if counts.max() >= FAIR_SAMPLE:
+            del self.early_moments_
 
     def _plain_start(self, rows: Rows, shape: tuple[int, ...], others: tuple[str, ...]) -> Array:
         """The starts that every network has. `others` are the subclass's, for the error message."""

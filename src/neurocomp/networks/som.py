@@ -250,7 +250,7 @@ def _automatic_shape(rows: Rows, spreads: Array) -> tuple[int, int]:
     n_rows = len(rows)
     if n_rows * rows.n_features <= 20_000:  # in a small table, repeats would give idle units
         n_rows = rows.on_sample(n_rows, lambda sample, _: len(np.unique(sample, axis=0)))
-    n_units = 5 * math.sqrt(n_rows)
+    n_units = 5 * math.sqrt(max(n_rows, rows.stands_for))
     ratio = spreads[0] / max(spreads[1], spreads[0] / 4) if spreads[0] else 1
     height = 2 * max(1, round(math.sqrt(n_units / ratio) / 2))  # even, as a hexagonal torus needs
     return height, max(2, round(n_units / height))
