@@ -153,7 +153,7 @@ cdef class Forecast:
         cdef double largest
         for j in range(LONGEST_ROUND):
             rows[j] = first + min(j, n_rows - 1) * d
-        if self.layer.plain or factors == NULL:
+        if self.layer.plain or factors == NULL:  # never NULL, as the compiler must learn
             largest = self.sweep(rows, NULL, distances)
         else:
             largest = self.sweep(rows, factors, distances)
@@ -165,7 +165,8 @@ cdef class Forecast:
         self.n_waiting = 0
         # docs/performance.md derives these bounds.
         self.error = self.rounding = (d + 8) * EPSILON / 2 * largest + TINY * d
-        self.drift = EPSILON * (6 * largest + 1.1 * sqrt(largest * self.squared_gap(first, NULL)))
+        cdef double size = self.squared_gap(first, NULL)
+        self.drift = EPSILON * (6 * largest + 1.1 * sqrt(largest * size) + 5 * EPSILON * size)
 
     cdef inline real squared_gap(self, const real* a, const real* b) noexcept nogil:
         cdef Py_ssize_t f, d = self.layer.n_features
@@ -214,6 +215,7 @@ cdef class Forecast:
                     self.spare, d, 1, self.rows + self.n_waiting, 1, self.layer.factors, &keys
                 )
             vr_store(self.measured + tile * LANES, self.of_units(tile, keys, FAR))
+        # The meeting spreads the largest doubt, so it can tell all if any member is crowded.
         me.doubt = 4 * n_measured > self.stop - self.first + 8
         cdef Entry found = lowest_key(self.measured, self.first, round_up(self.stop, 2))
         found = best_of_team(me, found)

@@ -60,12 +60,12 @@ cdef class Ranging(Task):
 
 
 def count_gappy_rows(const real[:, :] rows, Py_ssize_t count):
-    """How many of `count` scattered rows have a NaN."""
+    """How many of `count` scattered rows have a NaN, in up to 64 of their columns."""
     cdef Py_ssize_t i, row, f, n_gappy = 0
     cdef bint is_gappy
     for i in range(count):
         row, is_gappy = <Py_ssize_t>(scramble(i) % <uint64_t>rows.shape[0]), False
-        for f in range(rows.shape[1]):
+        for f in range(0, rows.shape[1], 1 + rows.shape[1] // 64):
             is_gappy |= rows[row, f] != rows[row, f]
         n_gappy += is_gappy
     return n_gappy
@@ -94,43 +94,3 @@ def add_moments(
 
 cdef inline void add_to(double* total, vd weight, vd x) noexcept nogil:
     vd_store(total, vd_fma(weight, x, vd_load(total)))
-
-
-def to_directions(const real[:, ::1] rows, const double[::1] factors, double[:, ::1] out):
-    """Write the scaled rows at length 1 into the first columns of `out`; count the zero rows."""
-    cdef Py_ssize_t row, f, d = rows.shape[1], n_zero = 0
-    cdef const real* x
-    cdef double length, largest, gain
-    with nogil:
-        for row in range(rows.shape[0]):
-            x, gain = &rows[row, 0], 1
-            length = scale_row(x, &factors[0], gain, d, NULL)
-            if not 1e-200 < length < 1e200:
-                largest = 0
-                for f in range(d):
-                    largest = max(largest, fabs(x[f] * factors[f]))
-                gain = gain_for(largest)
-                length = scale_row(x, &factors[0], gain, d, NULL)
-            n_zero += length == 0
-            scale_row(x, &factors[0], gain / sqrt(length) if length else 0, d, &out[row, 0])
-    return n_zero
-
-
-cdef inline double scale_row(
-    const real* x, const double* factors, double gain, Py_ssize_t d, double* out
-) noexcept nogil:
-    """The squared length of x * factors * gain, which is also stored if there is an `out`."""
-    cdef Py_ssize_t f, whole = d // 8 * 8
-    cdef vd y, total = vd_all(0)
-    for f in range(0, whole, 8):
-        y = vd_mul(vd_mul(vd_load_reals(x + f), vd_load(factors + f)), vd_all(gain))
-        total = vd_fma(y, y, total)
-        if out != NULL:
-            vd_store(out + f, y)
-    if whole < d:
-        y = vd_mul(vd_load_some_reals(x + whole, d % 8), vd_load_some(factors + whole, d % 8))
-        y = vd_mul(y, vd_all(gain))
-        total = vd_fma(y, y, total)
-        if out != NULL:
-            vd_store_some(out + whole, y, d % 8)
-    return vd_sum(total)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,10 +72,11 @@ class Metric:
         self.layer(weights[:1], size).measure_pairs(weights, pairs, out)
         return out
 
-    def directions(self, rows: Array, width: int) -> tuple[Array, int]:
-        """The scaled rows at length 1, padded with zeros to `width`, and the count of zero rows."""
-        out = (np.empty if width == rows.shape[1] else np.zeros)((len(rows), width))
-        return out, kernels(rows.dtype).to_directions(rows, self.factors, out)
+    def directions(self, rows: Array, width: int | None = None) -> Array:
+        """The scaled rows at length 1, with one more column, of zeros, if `width` leaves room."""
+        out = np.empty((len(rows), width or rows.shape[1]))
+        kernels(rows.dtype).Directions(rows, self.factors, out.shape[1]).fill(out)
+        return out
 
 
 def _check_scale(scale: Any, n_features: int) -> Array:
@@ -92,6 +94,10 @@ def measure_scale(scale: Any, rows: Rows) -> Any:
     """The divisors that a `scale` of "std" or "range" stands for; any other value as it is."""
     if not isinstance(scale, str):
         return scale
-    by_range = check_choice(scale, "scale", ("std", "range")) == "range"
-    divisors = rows.high - rows.low if by_range else rows.moments[1]
+    return named_scale(scale, rows.low, rows.high, lambda: rows.moments[1])
+
+
+def named_scale(name: str, low: Array, high: Array, deviations: Callable[[], Array]) -> Array:
+    by_range = check_choice(name, "scale", ("std", "range")) == "range"
+    divisors = high - low if by_range else deviations()
     return np.where(divisors >= 1e-300, divisors, 1)

@@ -21,7 +21,6 @@ from neurocomp.core.checks import (
 from neurocomp.core.sparse import SparseTable
 from neurocomp.core.threads import run, run_split
 
-BLOCK_BYTES = 1 << 25
 COPY_BYTES = 1 << 26
 BLOCK_ROWS = 1 << 20
 
@@ -36,11 +35,11 @@ def is_contiguous(table: Table, dtype: np.dtype[Any]) -> bool:
     return bool(table.dtype == dtype and table.flags.c_contiguous and table.flags.aligned)
 
 
-def _is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
+def is_by_column(table: Table, dtype: np.dtype[Any]) -> bool:
     """Whether each column is contiguous, as in a data frame."""
-    if isinstance(table, SparseTable) or table.dtype != dtype or table.ndim != 2:
+    if not isinstance(table, np.ndarray) or table.dtype != dtype or table.ndim != 2:
         return False
-    return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and table.shape[1] > 1)
+    return bool(table.flags.aligned and table.strides[0] == dtype.itemsize and min(table.shape) > 1)
 
 
 def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Array:
@@ -48,11 +47,11 @@ def contiguous(table: Table, dtype: np.dtype[Any], n_jobs: int | None = 1) -> Ar
     if is_contiguous(table, dtype):
         return cast("Array", table)
     out = np.empty(table.shape, dtype)
-    by_column = _is_by_column(table, dtype)
+    columns = kernels(dtype).Columns(cast("Array", table).T) if is_by_column(table, dtype) else None
 
     def convert(start: int, stop: int) -> None:
-        if by_column and stop - start > 1:
-            kernels(dtype).transpose(cast("Array", table)[start:stop].T, out[start:stop])
+        if columns is not None:
+            columns.fill(out, start, stop)
         else:
             with np.errstate(over="ignore"):
                 out[start:stop] = table[start:stop]
@@ -89,6 +88,8 @@ class Rows:
     """
 
     is_sparse = False
+    stands_for = 0  # at least this many rows, if more are to come
+    block_bytes = 1 << 23  # so that a block stays in the last-level cache between its passes
     device: Any = None  # PyTorch's, if the epochs run there
 
     def __init__(
@@ -103,7 +104,7 @@ class Rows:
         self.n_features = table.shape[1]
         self.dtype = float_type(table.dtype)
         row_bytes = 1 if self.is_sparse else self.n_features * self.dtype.itemsize
-        self.block_rows = min(BLOCK_ROWS, 1 + BLOCK_BYTES // row_bytes)
+        self.block_rows = min(BLOCK_ROWS, 1 + self.block_bytes // row_bytes)
         self.weights = check_weights(weights, len(table))
         self._kept: Array | None = None
         if self.weights is not None:
@@ -247,6 +248,18 @@ class SparseRows(Rows):
 def make_rows(table: Table, *arguments: Any) -> Rows:
     is_thin = isinstance(table, SparseTable) and table.is_thin
     return (SparseRows if is_thin else Rows)(table, *arguments)
+
+
+def pooled_moments(earlier: Array, rows: Rows) -> Array:
+    """Each column's count, mean and standard deviation, from earlier ones and some more rows."""
+    count, mean, deviation = earlier
+    more = np.where(rows.low <= rows.high, len(rows), 0)
+    with np.errstate(all="ignore"):  # a column with no values has no moments
+        new_mean, new_deviation = np.where(more, rows.moments, 0)
+    share, shift = more / np.maximum(count + more, 1), new_mean - mean
+    parts = deviation * np.sqrt(1 - share), new_deviation * np.sqrt(share)
+    spread = np.hypot(np.hypot(*parts), shift * np.sqrt(share * (1 - share)))
+    return np.array([count + more, mean + share * shift, spread])
 
 
 def add_up(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
