@@ -223,10 +223,9 @@ def test_defaults_keep_up_with_the_nearest_centroid_on_overlapping_classes(
     assert clone(model).set_params(random_state=0).fit(*train).score(*test) > least
 
 
-@pytest.mark.parametrize(("kind", "rank"), [("diagonal", None), ("matrix", None), ("matrix", 2)])
-def test_a_start_that_is_kept_has_its_own_metric(rng, monkeypatch, kind, rank):
+def test_a_start_that_is_kept_has_its_own_metric(rng, monkeypatch):
     *_, X, y = problem(rng, 6, 5)
-    start = nc.GLVQ(6, kind, n_components=rank, n_steps=0, random_state=0).fit(X, y)
+    start = nc.GLVQ(6, "diagonal", n_steps=0, random_state=0).fit(X, y)
     monkeypatch.setattr(nc.GLVQ, "_is_worse_than", lambda *_: True)
     kept = clone(start).set_params(n_steps=None).fit(X, y)
     assert_allclose(kept.weights_, start.weights_)

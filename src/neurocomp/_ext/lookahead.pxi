@@ -105,24 +105,30 @@ cdef class Lookahead:
             sweep.keys += (step - self.first_step) * self.layer.n_tiles * LANES
 
     cdef void measure_all(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, t, tile
         self.backward = not self.backward
-        for i in range(stop - first):
-            self.measure(stop - 1 - i if self.backward else first + i, 0)
+        for i in range((stop - first) // WIDE):
+            tile = stop - (i + 1) * WIDE if self.backward else first + i * WIDE
+            if (tile + WIDE - 1) * LANES < self.layer.n_units:
+                self.measure(tile, WIDE, 0)
+            else:
+                for t in range(WIDE):
+                    self.measure(tile + t, 1, 0)
 
-    cdef inline void measure(self, Py_ssize_t tile, int first) noexcept nogil:
-        """A tile's keys for the rows from `first` on."""
+    cdef inline void measure(self, Py_ssize_t tile, int n, int first) noexcept nogil:
+        """The keys of `n` tiles, for the rows from `first` on."""
         cdef const real* weights = self.layer.lane(tile * LANES)
-        cdef Py_ssize_t r, d = self.layer.n_features if tile * LANES < self.layer.n_units else 0
-        cdef vr keys[ROWS]
+        cdef Py_ssize_t r, t, d = self.layer.n_features if tile * LANES < self.layer.n_units else 0
+        cdef vr keys[ROWS * WIDE]
+        cdef real* out
         if self.layer.plain:
-            measure_round(weights, d, 1, self.ahead + first, ROWS - first, NULL, keys)
+            measure_round(weights, d, n, self.ahead + first, ROWS - first, NULL, keys)
         else:
-            measure_round(weights, d, 1, self.ahead + first, ROWS - first, self.layer.factors, keys)
-        for r in range(first, ROWS):
-            store_keys(
-                self.layer, self.keys + r * self.layer.n_tiles * LANES, tile, keys[r - first]
-            )
+            measure_round(weights, d, n, self.ahead + first, ROWS - first, self.layer.factors, keys)
+        for r in range(ROWS - first):
+            out = self.keys + (first + r) * self.layer.n_tiles * LANES
+            for t in range(n):
+                store_keys(self.layer, out, tile + t, keys[r * n + t])
 
     cdef inline void move(self, Py_ssize_t unit, const real* x, real rate) noexcept nogil:
         """w += rate * (x - w)."""
@@ -146,9 +152,9 @@ cdef class Lookahead:
         """Only the rows that are still to come need new keys."""
         cdef Py_ssize_t n_done = self.step - self.first_step + 1
         if n_done < ROWS // 2:
-            self.measure(tile, 1)
+            self.measure(tile, 1, 1)
         elif n_done < ROWS:
-            self.measure(tile, ROWS // 2)
+            self.measure(tile, 1, ROWS // 2)
 
     cdef void turn(self, Py_ssize_t unit, const real* x, double keep, double rate) noexcept nogil:
         """w = keep * w + rate * x, at length 1. A unit that would vanish stays as it is."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -53,8 +52,8 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         100 steps a prototype and 2,000 steps.
     learning_rate, relevance_rate : (start, end), a constant, or None
         For the prototypes and for the metric. The first is in squared units of the scaled data,
-        and None takes it from the data, and keeps the start if that classifies the rows clearly
-        better.
+        and None takes it from the data. With None and no matrix, the start is kept if it
+        classifies the rows clearly better.
     schedule : str or function of (start, end, progress)
     batch_size : int or None
         With relevance="matrix", how many rows' steps are taken together. None goes by the size.
@@ -159,7 +158,7 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
         room = units if omega is None else np.zeros((m, rank), dtype)
         plain = Metric("euclidean", 2, None, rank)
         live = online.LiveLayer(room, plain, -np.ones(rank), np.ones(rank), 1)
-        start, first_omega = Codebook(weights, scale=metric.scale), copy(omega)
+        start = Codebook(weights, scale=metric.scale)
         rate = self._rate(rows, start, size)
         metric_rate = self._relevance_rate(d)
         starts = np.searchsorted(self.unit_labels_, np.arange(len(self.classes_) + 1))
@@ -187,11 +186,9 @@ class GLVQ(TransformerMixin, LabelledPrototypes):
             raise online.diverged()
         self._adopt(trained, metric, relevances.astype(np.float64), omega)
         # Where classes overlap in many dimensions, a lower cost can mean more errors.
-        if self.learning_rate is None:
-            if first_omega is not None and rank < d:
-                start = start.replace(axes=first_omega.T)
-            if self._is_worse_than(start, rows, labels):
-                self._adopt(weights, metric, np.full(d, 1 / d), first_omega)
+        is_guarded = self.learning_rate is None and kind != "matrix"
+        if is_guarded and self._is_worse_than(start, rows, labels):
+            self._adopt(weights, metric, np.full(d, 1 / d), None)
 
     def _adopt(
         self, weights: Array, metric: Metric, relevances: Array, omega: Array | None

@@ -115,7 +115,8 @@ class LVQ(LabelledPrototypes):
         if has_unit_rates:
             first_rate = self._first_rate()
             unit_rates = np.full(len(weights), first_rate)
-            credits, fee = np.full(len(weights), FIRST_CREDIT), FEE * (rule == "guarded")
+            credits = np.full(len(weights), FIRST_CREDIT)
+            fee = FEE if rule == "guarded" else 0.0
         else:
             span = (0.03, 0) if self.learning_rate is None else self.learning_rate
             rate = Decay(self.schedule, span, "learning_rate", most=1)
