@@ -5,6 +5,7 @@ has sklvq, and NEUROCOMP_REFERENCE_DATA the folder of reference data. What lacks
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import root_mean_squared_error
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -157,7 +159,7 @@ def classifiers():
     print_header("Classifiers", "Data", "Network", "Accuracy", "Fit, ms", "Predict, ms")
     for name, m, data in available([("phonemes", 200), ("letter", 520)]):
         for model in [
-            *(nc.LVQ(m, rule) for rule in ("olvq1", "lvq1", "lvq2.1", "lvq3")),
+            *(nc.LVQ(m, rule) for rule in ("guarded", "olvq1", "lvq1", "lvq2.1", "lvq3")),
             *(nc.GLVQ(m, relevance) for relevance in (None, "diagonal", "matrix")),
             *(nc.SOMClassifier((m // 20, 20), target_weight=weight) for weight in (0, 1)),
             KNeighborsClassifier(1),
@@ -165,6 +167,36 @@ def classifiers():
             print_row(
                 name, repr(model), *over_seeds(model, data, lambda a, b: 100 * np.mean(a == b))
             )
+
+
+def overlapping_classes():
+    """Normal classes with means 0 to 4 apart, as training and test rows, some of unequal sizes."""
+    sizes = [(600, 1), (5000, 1), (3000, 0.5)]
+    cases = itertools.product((2, 3, 10, 30), (2, 20, 200), (0, 1, 2, 4), sizes)
+    for seed, (n_classes, d, apart, (n, ratio)) in enumerate(cases):
+        rng, shares = np.random.default_rng(seed), ratio ** np.arange(n_classes, dtype=float)
+        means = rng.normal(size=(n_classes, d)) * apart / np.sqrt(2 * d)
+        y = rng.choice(n_classes, n + 4000, p=shares / shares.sum() * 0.9 + 0.1 / n_classes)
+        X = (means[y] + rng.normal(size=(len(y), d))).astype(np.float32)
+        yield X[:n], y[:n], X[n:], y[n:]
+
+
+def weak_labels():
+    columns = "Over 2 points worse", "Worst", "Mean", "Prototypes beyond the rows"
+    print_header(
+        "144 sets of overlapping classes, against the nearest centroid", "Network", *columns
+    )
+    models = [nc.LVQ(), nc.LVQ(rule="olvq1"), nc.GLVQ(), nc.GLVQ(relevance="matrix")]
+    gains, escapes = [[] for _ in models], [0] * len(models)
+    for X, y, *test in overlapping_classes():
+        start = nc.LVQ(n_steps=0).fit(X, y).score(*test)
+        for i, model in enumerate(models):
+            fitted = clone(model).set_params(random_state=0).fit(X, y)
+            gains[i].append(100 * (fitted.score(*test) - start))
+            own, rows = (np.linalg.norm(a - X.mean(0), axis=1).max() for a in (fitted.weights_, X))
+            escapes[i] += int(own > rows)
+    for model, gain, count in zip(models, np.array(gains), escapes, strict=True):
+        print_row(repr(model), (gain < -2).sum(), gain.min(), gain.mean(), count)
 
 
 def regressors():
@@ -180,7 +212,8 @@ def regressors():
 
 
 def main():
-    suites = {job.__name__: job for job in (against_r, against_sklvq, classifiers, regressors)}
+    jobs = against_r, against_sklvq, classifiers, weak_labels, regressors
+    suites = {job.__name__: job for job in jobs}
     needs = {"against_r": "NEUROCOMP_RSCRIPT", "against_sklvq": "NEUROCOMP_SKLVQ_PYTHON"}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.supervised", description=__doc__)
     parser.add_argument("--suites", nargs="+", choices=list(suites), default=list(suites))

@@ -125,8 +125,9 @@ class LVQ(LabelledPrototypes):
         def learn(block: online.Block, numbers: Array, progress: Array) -> bool:
             run = live.layer, self.unit_labels_, block.rows, labels[numbers]
             if has_unit_rates:
-                rates = block.weights, first_rate, unit_rates, credits, fee
-                return kernel.train_olvq1(*run, *rates, block.distances)
+                return kernel.train_olvq1(
+                    *run, block.weights, first_rate, unit_rates, credits, fee, block.distances
+                )
             steps = online.weighted_rates(rate(progress), block.weights)
             if rule == "lvq1":
                 return kernel.train_lvq1(*run, steps, block.distances)
