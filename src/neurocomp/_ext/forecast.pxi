@@ -111,17 +111,14 @@ cdef class Forecast:
         cdef Py_ssize_t j, t, d = self.layer.n_features
         cdef real* out = self.keys + tile * LANES
         cdef vr keys[LONGEST_ROUND * WIDE]
-        cdef vr largest[WIDE]
-        cdef vr key
+        cdef vr key, largest = vr_all(0)
         measure_round(self.layer.tiles + tile * d * LANES, d, n_tiles, rows, n_rows, factors, keys)
         for t in range(n_tiles):
-            largest[t] = keys[t]
             for j in range(n_rows):
-                largest[t] = vr_max(largest[t], keys[j * n_tiles + t])
+                largest = vr_max(largest, self.of_units(tile + t, keys[j * n_tiles + t], 0))
                 key = self.of_units(tile + t, keys[j * n_tiles + t], FAR)
                 vr_store(out + j * self.pitch + t * LANES, key)
-            largest[t] = self.of_units(tile + t, largest[t], 0)
-        return vr_max(largest[0], largest[n_tiles - 1])
+        return largest
 
     cdef inline real sweep(
         self, const real** rows, const real* factors, double* distances

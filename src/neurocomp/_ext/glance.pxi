@@ -78,7 +78,7 @@ cdef class Glance:
         cdef Py_ssize_t i
         cdef Py_ssize_t found[MOST_HELD]
         cdef double lengths[MOST_HELD]
-        self.search.run(self.held, self.n_held, found, lengths)
+        self.search.run(self.held, self.n_held, found, NULL if distances == NULL else &lengths[0])
         for i in range(self.n_held):
             units[self.numbers[i]] = found[i]
             if distances != NULL:

@@ -133,6 +133,7 @@ class Indexes:
         for most in () if self.gaps else DIMENSIONS:
             building = (700_000 + (m + 1000) * d * most / 16) / n_rows + tiling(most)
             searching = 10 + d / 5 + (d + min(m, 128)) * most / 30
+            searching += (most > DIMENSIONS[0]) * (d + most * 4)  # some rows stay in doubt
             if d < 0.75 * most or searching + building > 0.85 * best.cost:
                 break
             spent += building
@@ -151,4 +152,4 @@ class Indexes:
         may_pay = best.cost > self.brute_force.cost / 4 + 1.5 * tiling(d)
         if m >= FEWEST_TILED_UNITS and (d <= 128 or self.gaps) and may_pay:
             best, spent = min(best, trial(0, True)), spent + tiling(d)
-        return best, spent * n_rows
+        return best, 2 * spent * n_rows  # the other cores are mostly idle meanwhile
