@@ -1,4 +1,4 @@
-"""The PyTorch path, on PyTorch's CPU device."""
+"""The PyTorch path, on PyTorch's CPU device, and on a GPU if there is one."""
 
 import numpy as np
 import pytest
@@ -22,6 +22,10 @@ def name(request, monkeypatch):
     return request.param
 
 
+def on(name, table, **options):
+    return torch.tensor(table, device=device.find_device(name), **options)
+
+
 def frozen_map(weights, **options):
     return nc.SOM(len(weights), "line", init=weights, n_epochs=0, **options).fit(weights)
 
@@ -40,19 +44,52 @@ def test_lookups_give_the_kernels_winners(name, metric, dtype, offset, size):
     som = frozen_map(weights, metric=metric, scale=np.arange(1, 7))
     there = nc.SOM(**som.get_params() | {"device": name}).fit(weights)
     assert_array_equal(there.predict(table), som.predict(table))
-    assert_array_equal(there.predict(torch.tensor(table)), som.predict(table))
+    assert_array_equal(there.predict(on(name, table)), som.predict(table))
     assert_allclose(there.score_samples(table), som.score_samples(table), rtol=1e-5)
     assert there.topographic_error(table) == som.topographic_error(table)
 
 
-@pytest.mark.parametrize("autocast", [False, True])
-def test_the_device_settles_all_but_ties(monkeypatch, autocast):
-    table = X.astype("f4") + 1000
-    som = frozen_map(table[:100], device="torch-cpu")
-    expected = np.square(table[:, None].astype(float) - table[:100]).sum(axis=2).argmin(axis=1)
+@pytest.fixture(params=["highest", "high", "medium", "autocast"])
+def any_precision(request, name):
+    is_autocast = request.param == "autocast"
+    torch.set_float32_matmul_precision("highest" if is_autocast else request.param)
+    with torch.autocast(device.find_device(name).type, enabled=is_autocast):
+        yield
+    torch.set_float32_matmul_precision("highest")
+
+
+def test_the_device_settles_all_but_ties(name, monkeypatch, any_precision):
+    table = np.random.default_rng(0).normal(1000, 1, (2000, 32)).astype("f4")
+    som = frozen_map(table[:128] / 50 + 980, device=name)
+    expected = np.square(table[:, None].astype(float) - som.weights_).sum(axis=2).argmin(axis=1)
     monkeypatch.setattr(Search, "fill", None)
-    with torch.autocast("cpu", enabled=autocast):
-        assert_array_equal(som.predict(table), expected)
+    assert_array_equal(som.predict(table), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int32", "uint8", "bool"])
+def test_a_tensor_of_any_type_or_layout_is_its_values(name, dtype):
+    tensor = on(name, np.abs(X.T).round(1)).to(getattr(torch, dtype)).T[::2]
+    values = tensor.cpu().double().numpy()
+    som = frozen_map(np.abs(X[:40]), device=name)
+    expected = np.square(values[:, None] - som.weights_).sum(axis=2).argmin(axis=1)
+    assert_array_equal(som.predict(tensor), expected)
+    assert_allclose(som.transform(tensor), som.transform(values), rtol=1e-6)
+    fitted = nc.SOM((3, 3), n_epochs=1, device=name).fit(tensor)
+    assert_allclose(fitted.unit_sums_.sum(axis=0), [*values.sum(axis=0), len(values)])
+
+
+def test_a_fit_repeats_to_the_bit(name):
+    table = on(name, np.tile(X, (20, 1)))
+    one, other = (nc.SOM((3, 3), n_epochs=3, device=name).fit(table) for _ in range(2))
+    assert_array_equal(one.weights_, other.weights_)
+
+
+@pytest.mark.skipif("cuda" not in DEVICES, reason="needs a GPU")
+def test_a_tensor_is_served_by_its_own_gpu(monkeypatch):
+    som = frozen_map(X[:50])
+    expected = som.predict(X)
+    monkeypatch.setattr(Search, "fill", None)
+    assert_array_equal(som.predict(on("cuda", X)), expected)
 
 
 @pytest.mark.parametrize("gaps", [False, True])
@@ -72,7 +109,7 @@ def test_a_fit_equals_the_kernels_to_rounding(name, monkeypatch, model, as_tenso
     if gaps and isinstance(model, nc.SOM):
         table[::7, 2] = table[5] = np.nan
     expected = type(model)(**model.get_params()).fit(table, sample_weight=weights)
-    given = torch.tensor(table, requires_grad=True) if as_tensor else table
+    given = on(name, table, requires_grad=True) if as_tensor else table
     fitted = type(model)(**model.get_params() | {"device": name}).fit(given, sample_weight=weights)
     assert_allclose(fitted.weights_, expected.weights_, atol=1e-10)
     assert_allclose(fitted.history_, expected.history_)

@@ -174,7 +174,7 @@ cdef class Task:
     cpdef run(self, Py_ssize_t n_threads):
         """Do all of the task, on the calling thread and on others."""
         cdef Helper helper
-        cdef Py_ssize_t rank, n_steps = (self.n + self.multiple - 1) // self.multiple
+        cdef Py_ssize_t rank, stop, n_steps = (self.n + self.multiple - 1) // self.multiple
         cdef list helpers = hire(min(n_threads, n_steps) - 1)
         try:
             self.n_threads = n_threads = len(helpers) + 1
@@ -183,7 +183,8 @@ cdef class Task:
                 raise MemoryError
             for rank in range(n_threads):
                 self.shares[rank].start = n_steps * rank // n_threads * self.multiple
-                self.shares[rank].stop = min(self.n, n_steps * (rank + 1) // n_threads * self.multiple)
+                stop = n_steps * (rank + 1) // n_threads * self.multiple
+                self.shares[rank].stop = min(self.n, stop)
             self.prepare(n_threads)
             for rank, helper in enumerate(helpers, 1):
                 helper.task, helper.rank = self, rank
