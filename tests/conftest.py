@@ -1,9 +1,15 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and the tests of it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
