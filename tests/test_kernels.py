@@ -103,13 +103,22 @@ def every_plan(m, d):
     return [Plan(0, dimensions, prune) for dimensions in [0, *reduced] for prune in (False, True)]
 
 
+def any_size(rng):
+    n, m, d = (round(np.exp(rng.uniform(0, np.log(top)))) for top in (600, 900, 150))
+    return n, m, d + 130 * (rng.random() < 0.25)  # long rows are measured in float32 first
+
+
+def few_wide_units(rng):
+    return rng.integers(1, 80), round(np.exp(rng.uniform(0, np.log(52)))), rng.integers(20, 1800)
+
+
 @both_types
+@pytest.mark.parametrize("size", [any_size, few_wide_units])
 @pytest.mark.parametrize("case", CASES)
-def test_every_plan_gives_the_same_exact_answer(case, dtype):
+def test_every_plan_gives_the_same_exact_answer(case, size, dtype):
     rng = np.random.default_rng(CASES.index(case))
     for _ in range(int(os.environ.get("NEUROCOMP_TEST_ROUNDS", 12))):
-        n, m, d = (round(np.exp(rng.uniform(0, np.log(top)))) for top in (600, 900, 150))
-        d += 130 * (rng.random() < 0.25)  # long rows are measured in float32 first
+        n, m, d = size(rng)
         X, W = (np.ascontiguousarray(part, dtype) for part in case(rng, n, m, d))
         scale = 2.0 ** rng.integers(-3, 4, d) if rng.random() < 0.3 else np.ones(d)
         k = min(m, rng.choice([1, 1, 1, 2, 5, 16, 17, 40]))

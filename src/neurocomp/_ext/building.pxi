@@ -82,6 +82,8 @@ cdef class Building(Task):
             biases[i] = self.index.bias(points + i * stride, lengths[i])
             longest = max(longest, lengths[i])
             residual = max(residual, points[i * stride + dims - 1])
+        if self.index.points != NULL:
+            memcpy(self.index.points + first * stride, points, n * stride * sizeof(float))
         self.index.longest[ball] = longest
         self.index.residuals[ball] = 0 if self.index.axes == NULL else residual
         fill_tile(lane_of(self.index.tiles, dims, first), dims, points, stride, vf_load(biases))

@@ -26,6 +26,7 @@ cdef inline void score_lanes(
 cdef class Glance:
     cdef Index index
     cdef Search search
+    cdef Lengthwise lengthwise
     cdef float* columns  # (features, WIDE, TILE)
     cdef float* points  # the same, or the coordinates on the axes
     cdef float longest, residual
@@ -37,8 +38,13 @@ cdef class Glance:
         cdef Index index = search.index
         cdef Py_ssize_t ball, d = index.n_features
         self.index, self.search = index, search
-        self.columns = <float*>search.arena.take_unzeroed(d + index.dims + ROWS, WIDE * sizeof(vf))
-        self.points = self.columns + (0 if index.axes == NULL else d * WIDE * TILE)
+        if index.points != NULL:
+            self.lengthwise = Lengthwise(index, search.arena)
+        else:
+            self.columns = <float*>search.arena.take_unzeroed(
+                d + index.dims + ROWS, WIDE * sizeof(vf)
+            )
+            self.points = self.columns + (0 if index.axes == NULL else d * WIDE * TILE)
         self.held = <real*>search.arena.take_unzeroed(search.capacity * d, sizeof(real))
         for ball in range(index.n_balls):
             self.longest = max(self.longest, index.longest[ball])
@@ -140,18 +146,10 @@ cdef class Glance:
             for t in range(WIDE):
                 consider(lowest + t, scores[i * WIDE + t], vf_add(where, vf_all(i)))
 
-    cdef unsigned look(self, const real* rows, Py_ssize_t n, Py_ssize_t* units) noexcept nogil:
-        """Fill in the unit with each row's lowest score; return a bit for each that is in doubt."""
+    cdef inline void turn_and_compete(
+        self, const real* rows, Py_ssize_t n, vf* lengths, vf* residuals, Lowest* lowest
+    ) noexcept nogil:
         cdef Py_ssize_t t, unit = 0, m = self.index.n_units, d = self.index.n_features
-        cdef vf lengths[WIDE]
-        cdef vf residuals[WIDE]
-        cdef Lowest lowest[WIDE]
-        cdef float winners[WIDE * TILE]
-        cdef vf doubts
-        cdef unsigned clear = 0
-        for t in range(WIDE):
-            lengths[t] = residuals[t] = vf_all(0)
-            lowest[t] = no_scores()
         for t in range(round_up(n, TILE) // TILE):
             if n >= (t + 1) * TILE:
                 lengths[t] = self.turn(rows + t * TILE * d, TILE, self.columns + t * TILE)
@@ -164,6 +162,28 @@ cdef class Glance:
             unit += ROWS
         if unit < m:
             self.compete(unit, ROWS // 2, lowest)
+
+    cdef unsigned look(self, const real* rows, Py_ssize_t n, Py_ssize_t* units) noexcept nogil:
+        """Fill in the unit with each row's lowest score; return a bit for each that is in doubt."""
+        cdef Py_ssize_t t, m = self.index.n_units, d = self.index.n_features
+        cdef vf lengths[WIDE]
+        cdef vf residuals[WIDE]
+        cdef Lowest lowest[WIDE]
+        cdef float winners[WIDE * TILE]
+        cdef vf doubts
+        cdef unsigned clear = 0
+        for t in range(WIDE):
+            lengths[t] = residuals[t] = vf_all(0)
+            lowest[t] = no_scores()
+        if self.lengthwise is None:
+            self.turn_and_compete(rows, n, lengths, residuals, lowest)
+        else:
+            for t in range(WIDE):
+                if t * TILE < n:
+                    lowest[t] = self.lengthwise.compete(
+                        rows + t * TILE * d, min(TILE, n - t * TILE)
+                    )
+                    lengths[t] = sum_each(self.lengthwise.squares)
         for t in range(WIDE):
             doubts = vf_fma(
                 residuals[t], vf_all(2 * self.residual), vf_all(self.index.slack * self.longest)

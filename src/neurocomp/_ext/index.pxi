@@ -149,6 +149,7 @@ cdef class Index:
     cdef float projection_error
     cdef float* axes
     cdef float* tiles
+    cdef float* points  # the units' again, one after another, if they are few and wide
     cdef int32_t* units  # the unit in each lane of each tile
     cdef float radius  # the longest unit's length
     # One of each for a pair of tiles.
@@ -186,6 +187,8 @@ cdef class Index:
             self.centres = <float*>arena.take((self.n_balls + ROWS) * self.stride, sizeof(float))
             self.centre_biases = <float*>arena.take(self.n_balls, sizeof(float))
             self.radii = <float*>arena.take(self.n_balls, sizeof(float))
+        elif axes is None and not gaps and lengthwise_pays(m, d):
+            self.points = <float*>arena.take(self.n_balls * BALL * self.stride, sizeof(float))
         self.set_frame(&factors[0])
         Building(self).build(earlier, n_threads)
         for ball in range(self.n_balls):

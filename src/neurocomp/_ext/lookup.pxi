@@ -27,7 +27,7 @@ cdef class Lookup(Task):
         cdef Py_ssize_t rank, k = self.units.shape[1], d = self.index.n_features
         # Turning wide rows costs more than the lanes that a large codebook would leave idle.
         self.by_glance = k == 1 and self.index.centres == NULL and not self.index.gaps and (
-            d < 200 or self.index.n_units < 28
+            d < 200 or self.index.n_units < 28 or self.index.points != NULL
         )
         cdef Py_ssize_t n_rows = min(self.n, MOST_HELD) if self.by_glance else self.n
         self.runners = self.searches = [Search(self.index, n_rows, k) for _ in range(n_threads)]

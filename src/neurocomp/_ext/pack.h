@@ -191,6 +191,29 @@ INLINE void vf_transpose(vf *a) {
 INLINE vf vf_sums(vf *a) { FOLD_EACH(vf_add) }
 INLINE vf vf_leasts(vf *a) { FOLD_EACH(vf_min) }
 
+/* One register of floats, for sums whose lanes are added up in the end: more of those fit. */
+#define PART_LANES ((int)WIDTH(vf))
+INLINE vf_part part_zeros(void) { return (vf_part){0}; }
+INLINE vf_part part_fma(vf_part a, vf_part b, vf_part c) { return a * b + c; }
+INLINE vf_part part_load(const float *p) {
+    vf_part a = vf_load_part(p);
+#ifdef X86
+    __asm__("" : "+v"(a)); /* or GCC loads it again for each use */
+#endif
+    return a;
+}
+INLINE vf_part add_pairs(vf_part a, vf_part b) { deal_parts(a, b, &a, &b); return a + b; }
+INLINE void add_four_sums(float *out, const vf_part *four) {
+    float sums[4];
+#if NATIVE
+    vf_part a = add_pairs(add_pairs(four[0], four[1]), add_pairs(four[2], four[3]));
+    UNROLL for (int n = PART_LANES; n > 4; n /= 2) a = add_pairs(a, a);
+    four = &a;
+#endif
+    memcpy(sums, four, sizeof sums);
+    EACH(i, 4) out[i] += sums[i];
+}
+
 /* Conversions between the first half of a float pack and a double pack. */
 #if NATIVE == 64
 INLINE vd vd_widen(vf a) BY_PART(vd, _mm512_cvtps_pd(_mm512_castps512_ps256(a.part[0])))

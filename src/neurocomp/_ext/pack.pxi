@@ -7,6 +7,7 @@ cdef extern from "pack.h" nogil:
         LANES "REAL_LANES"
         ROWS
         WIDE
+        PART_LANES
 
     int lowest_bit(unsigned long long bits)
     void prefetch(const void* p)
@@ -35,6 +36,13 @@ cdef extern from "pack.h" nogil:
     void vf_transpose(vf* sixteen)
     vf vf_sums(vf* sixteen)  # lane i is the sum of pack i
     vf vf_leasts(vf* sixteen)
+
+    ctypedef struct vf_part:
+        pass
+    vf_part part_zeros()
+    vf_part part_load(const float* p)
+    vf_part part_fma(vf_part a, vf_part b, vf_part c)
+    void add_four_sums(float* out, const vf_part* four)
 
     ctypedef struct vd:
         pass
