@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
+WHEEL_PYTHON = $(BIN)/python
 KERNEL_TESTS = $(wildcard tests/test_kernels.py tests/test_*_rules.py)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=undefined
 SANITIZED = $(CURDIR)/build/sanitized
@@ -18,7 +19,7 @@ demo: .venv/built
 	$(BIN)/python examples/demo.py demo.html
 
 test: .venv/built
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # Every instruction set below the best, which `make test` covers.
 test-instruction-sets: .venv/built
@@ -45,7 +46,7 @@ test-wheel: .venv/installed
 	rm -rf dist
 	$(BIN)/python -m build >build.log 2>&1 || { cat build.log; exit 1; }
 	rm build.log
-	wheels/try dist/*.whl $(BIN)/python
+	wheels/try dist/*.whl $(WHEEL_PYTHON)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

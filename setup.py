@@ -28,7 +28,7 @@ def extension(name, source, flags=(), macros=()):
         [str(source)],
         include_dirs=[str(SOURCE), str(SOURCE.parent / "include")],
         depends=[str(header) for header in SOURCE.parent.rglob("*.h")],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), *macros],
+        define_macros=[("Py_LIMITED_API", "0x030E0000"), *macros],
         py_limited_api=True,
         extra_compile_args=[*COMMON_FLAGS, *flags],
         libraries=[] if MSVC else ["m"],
@@ -64,5 +64,5 @@ setup(
             "wraparound": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp314"}},
 )

@@ -122,6 +122,6 @@ def archive(content, random):
 def _changed(member, change):
     try:
         np.save(changed := io.BytesIO(), change(np.load(io.BytesIO(member))))
-    except (ValueError, TypeError, IndexError, OverflowError):  # the change does not suit the array
+    except ValueError, TypeError, IndexError, OverflowError:  # the change does not suit the array
         return member
     return changed.getvalue()

@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,6 +16,7 @@ import neurocomp as nc
 def run_onnx(model, X, folder):
     nc.save(model, folder / "model.onnx")
     onnx.checker.check_model(folder / "model.onnx", full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")
     return onnxruntime.InferenceSession(folder / "model.onnx").run(None, {"X": np.asarray(X)})
 
 

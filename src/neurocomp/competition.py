@@ -4,8 +4,6 @@ Each function takes one field of activations or a batch: the last axis holds a f
 any axes before it count fields. float32 comes back as float32; the dynamics run in float64.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import lru_cache, partial

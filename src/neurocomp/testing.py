@@ -1,7 +1,5 @@
 """Contract checks for plugin authors. Each raises an error that says what is wrong."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path

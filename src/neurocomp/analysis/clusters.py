@@ -1,7 +1,5 @@
 """Group a map's units into clusters."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """U-matrices: how far apart neighbouring units lie in the data."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp.analysis.space import check_pair, with_distances

@@ -1,7 +1,5 @@
 """The words that set a group of documents apart."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How well a map keeps neighbours together. Rows that have no winner are left out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

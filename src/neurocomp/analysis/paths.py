@@ -1,7 +1,5 @@
 """Ways along a map's net, measured in the data."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

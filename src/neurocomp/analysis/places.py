@@ -1,7 +1,5 @@
 """Where rows lie within their units."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How closely a map fits its rows. Rows that have no winner are left out."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The space in which a codebook compares rows, and rows read a block at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What each unit wins. `units` holds each row's winner, or -1 for a row that has none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -148,7 +146,7 @@ def _equal_groups(units: Array, n_units: int, width: int) -> Iterator[tuple[Arra
     starts, counts = counts.cumsum()[:-1], counts[1:]
     by_count = np.argsort(counts, kind="stable")
     for some in np.split(by_count, np.flatnonzero(np.diff(counts[by_count])) + 1):
-        if count := counts[some[0]]:
+        if count := int(counts[some[0]]):
             for part in blocks(len(some), count * width):
                 yield some[part], order[starts[some[part], None] + np.arange(count)]
 

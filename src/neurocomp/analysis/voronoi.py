@@ -1,13 +1,11 @@
 """The regions of the plane that each unit wins."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocomp.core.checks import LARGEST_VALUE, Array, as_numbers, as_table, refuse_values
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 def voronoi_cells(sites: ArrayLike, box: ArrayLike) -> list[Array]:

@@ -1,7 +1,5 @@
 """Ward's method on a lattice. scikit-learn's takes no weights, and so counts empty units."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp._ext import kernels

@@ -1,7 +1,5 @@
 """A map of documents, after WEBSOM: like texts lie together, and regions carry keywords."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 

@@ -1,7 +1,5 @@
 """Image compression by vector quantization, of single pixels or of square blocks."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """TSPLIB's coordinate files, and the ways to measure a tour."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from pathlib import Path

@@ -18,7 +18,7 @@ from neurocomp.io.table_columns import listed
 from neurocomp.io.table_pieces import PARQUET, read_pieces
 from neurocomp.io.tables import Table
 
-Inputs = tuple[Any, dict[str, Any]]  # X, and the other arguments of `fit`
+type Inputs = tuple[Any, dict[str, Any]]  # X, and the other arguments of `fit`
 
 
 @contextmanager

@@ -4,11 +4,9 @@ import ast
 import csv
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
-
-T = TypeVar("T")
 
 
 def shape(text: str) -> int | tuple[int, ...]:
@@ -29,7 +27,7 @@ def schedule(text: str) -> str | tuple[str, str]:
     return _one_or_two(text, str.strip)
 
 
-def _one_or_two(text: str, convert: Callable[[str], T]) -> T | tuple[T, T]:
+def _one_or_two[T](text: str, convert: Callable[[str], T]) -> T | tuple[T, T]:
     first, comma, second = text.partition(",")
     return (convert(first), convert(second)) if comma else convert(first)
 
@@ -41,7 +39,7 @@ def setting(text: str) -> tuple[str, Any]:
         raise typer.BadParameter(f"{text!r} is not like NAME=VALUE", param_hint="--set")
     try:
         return name.replace("-", "_"), ast.literal_eval(value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return name.replace("-", "_"), value
 
 

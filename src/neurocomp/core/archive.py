@@ -3,8 +3,6 @@
 docs/model-files.md describes the format. Reading runs no code from the file.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import os
@@ -29,7 +27,7 @@ DOCUMENT = "model.json"
 LARGEST_DOCUMENT = 1 << 26
 LARGEST_EXPANSION = 100  # of a large file that has been compressed
 
-Path = str | os.PathLike[str]
+type Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

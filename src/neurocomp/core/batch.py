@@ -93,7 +93,7 @@ class Epoch:
 
 def _weighed(distances: Array, weights: Array | None) -> tuple[float, float]:
     if weights is None:
-        return np.add.reduce(distances), len(distances)
+        return float(np.add.reduce(distances)), len(distances)
     return (distances * weights).sum(), weights.sum()
 
 

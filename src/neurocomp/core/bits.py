@@ -1,7 +1,5 @@
 """Rows as bits, packed 64 to a word."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Checks on what callers pass, with messages that name the cause."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -14,8 +12,8 @@ from numpy.typing import NDArray
 
 from neurocomp.core.sparse import SparseTable, is_sparse
 
-Array = NDArray[Any]
-Table = Array | SparseTable
+type Array = NDArray[Any]
+type Table = Array | SparseTable
 
 LARGEST_VALUE = 1e150  # so that products and sums of values stay finite
 MOST_UNITS = 1 << 22  # lanes count units in float32
@@ -130,7 +128,7 @@ def _unusable_cells(table: Table, gaps: bool) -> Iterator[tuple[int, int, float]
         block = np.asarray(table[start : start + step], np.float64)
         unusable = np.abs(block) > LARGEST_VALUE if gaps else ~(np.abs(block) <= LARGEST_VALUE)
         for row, column in np.argwhere(unusable):
-            yield start + row, column, block[row, column]
+            yield start + int(row), int(column), block[row, column]
 
 
 def check_count(value: Any, name: str, least: int = 1, most: float = LARGEST_COUNT) -> int:

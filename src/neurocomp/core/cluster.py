@@ -1,7 +1,5 @@
 """Rows that Dask holds. Our kernels run where the rows are, and only totals come back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial, reduce

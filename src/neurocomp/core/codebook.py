@@ -1,7 +1,5 @@
 """A frozen set of prototypes that answers lookups."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from os import PathLike

@@ -4,8 +4,6 @@ Matrix products only screen: in float32, then for the close calls in float64. Th
 still in doubt, and those with gaps, go to the compiled search, so the winners are its winners.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any

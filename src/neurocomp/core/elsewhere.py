@@ -1,7 +1,5 @@
 """Recognises tables that Dask or PyTorch holds, without importing either."""
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from typing import Any

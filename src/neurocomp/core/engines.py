@@ -1,7 +1,5 @@
 """The search for each kind of metric and of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +20,7 @@ TRIAL_ROWS = 32
 PLANNING_COST = 1_500_000  # cycles; a search that is cheaper than this is not worth planning
 
 # Fills in units and distances for some rows, and returns how many of the rows had no winner.
-Kernel = Callable[[Any, Array, Array | None], int]
+type Kernel = Callable[[Any, Array, Array | None], int]
 
 
 def make_engine(

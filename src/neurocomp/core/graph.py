@@ -1,7 +1,5 @@
 """Lattices of any form, which keep the distance between every two units."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

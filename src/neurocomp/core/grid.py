@@ -1,7 +1,5 @@
 """Regular lattices, on which a distance depends only on the offset between two units."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -16,7 +16,7 @@ from neurocomp.core.checks import Array, as_numbers, check_count, check_size, fr
 if TYPE_CHECKING:
     from neurocomp._ext.interface import Neighbourhood
 
-Shape = int | tuple[int, ...]
+type Shape = int | tuple[int, ...]
 
 
 @dataclass(frozen=True)

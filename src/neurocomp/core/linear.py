@@ -1,7 +1,5 @@
 """Matrix products and principal axes, on the project's own kernels."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

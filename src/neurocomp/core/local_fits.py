@@ -1,7 +1,5 @@
 """Least-squares planes, one for each unit of a map, that share rows with their neighbours."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The batch driver for rules in which a unit's share of a row depends on its rank in distance."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Training rows, as the drivers read them: a block at a time, or by number."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, cast

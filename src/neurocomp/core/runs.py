@@ -1,7 +1,5 @@
 """The units within a radius, as runs of consecutive units, which a running sum adds up at once."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The batch map's cooperation: each unit takes its neighbours' sums, weighted by h."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp._ext import kernels

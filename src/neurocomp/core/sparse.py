@@ -1,14 +1,12 @@
 """SciPy's sparse matrices, in the form that the drivers and kernels read."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def is_sparse(values: Any) -> bool:

@@ -1,7 +1,5 @@
 """Where units begin."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

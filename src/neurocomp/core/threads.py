@@ -1,7 +1,5 @@
 """How many threads to use, and how to hand them work."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable

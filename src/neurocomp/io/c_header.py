@@ -1,7 +1,5 @@
 """Exports a model's lookup as one C99 header."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

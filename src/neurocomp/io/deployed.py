@@ -1,7 +1,5 @@
 """What an export to a host without Python needs to know of a model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The files of the ESOM tools and Somoclu: rows of cells below header lines that start with %."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What other tools' map files have no field for goes into comments, which those tools skip."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Iterable, Iterator

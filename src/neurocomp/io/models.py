@@ -1,7 +1,5 @@
 """Saving and loading networks."""
 
-from __future__ import annotations
-
 import os
 import re
 from importlib import import_module

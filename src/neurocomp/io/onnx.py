@@ -1,7 +1,5 @@
 """Exports a model's lookup as an ONNX graph."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

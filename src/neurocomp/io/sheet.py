@@ -1,7 +1,5 @@
 """What the reader of each format hands over, before the columns get their roles."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field

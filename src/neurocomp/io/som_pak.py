@@ -1,7 +1,5 @@
 """SOM_PAK and LVQ_PAK: data (.dat) and codebooks (.cod), which share one layout."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

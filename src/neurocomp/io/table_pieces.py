@@ -37,7 +37,7 @@ def read_pieces(
     sheet: str | None = None,
     encoding: str | None = None,
     **layout: Any,
-) -> Generator[Table, None, None]:
+) -> Generator[Table]:
     """As `read_table`, but the first piece settles which columns are features."""
 
     def table_of(cells: Sheet) -> Table:

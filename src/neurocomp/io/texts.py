@@ -1,7 +1,5 @@
 """Read documents from a folder or a table."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, NamedTuple

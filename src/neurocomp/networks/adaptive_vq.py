@@ -1,7 +1,5 @@
 """Kosko's adaptive vector quantization."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

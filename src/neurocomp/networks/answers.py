@@ -1,7 +1,5 @@
 """Reading y: labels for a classifier, and numeric targets for a regressor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from numbers import Number
 from typing import Any

@@ -1,12 +1,10 @@
 """What every network shares: checked input, all-or-nothing training, seeds and progress."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
-from typing import Any, NoReturn, Self, TypeVar, cast
+from typing import Any, NoReturn, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -18,8 +16,7 @@ from neurocomp.core.elsewhere import is_dask, is_tensor
 from neurocomp.core.rows import Rows, make_rows
 from neurocomp.core.threads import check_jobs
 
-Report = Callable[[int], None]
-Method = TypeVar("Method", bound=Callable[..., Any])
+type Report = Callable[[int], None]
 
 STEPS_AT_ONCE = 1 << 20  # bounds the memory that a shuffled order takes
 
@@ -33,7 +30,7 @@ def learnt(attributes: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if is_learnt(name)}
 
 
-def on_one_state(method: Method) -> Method:
+def on_one_state[Method: Callable[..., Any]](method: Method) -> Method:
     """For a method that reads the state more than once, while another thread may replace it."""
 
     @wraps(method)

@@ -1,7 +1,5 @@
 """The base of the adaptive resonance networks, which add a category when no other fits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +14,7 @@ from neurocomp.networks.base import Report, check_counters
 from neurocomp.networks.streaming import CACHED_VALUES, Lesson, StreamingNetwork
 
 # (row numbers, their codes, categories with room to spare, the count in use, out) -> the new count
-Rule = Callable[[Array, Array, Array, int, Array], int]
+type Rule = Callable[[Array, Array, Array, int, Array], int]
 
 BLOCK_ROWS = 2048
 

@@ -1,7 +1,5 @@
 """A fit's state after each epoch, as a model file from which the same fit goes on."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from typing import Any

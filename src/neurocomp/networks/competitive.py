@@ -1,7 +1,5 @@
 """The base of the networks that learn a codebook without labels: compete, cooperate, adapt."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -22,9 +20,11 @@ from neurocomp.networks.base import STEPS_AT_ONCE, Report, check_counters, check
 from neurocomp.networks.checkpoints import Checkpoint
 from neurocomp.networks.lookups import Lookups
 
-BatchRule = Callable[[Array, Array, float], Array]  # (weights, sums by winner, progress) -> sums
-OnlineRule = Callable[[online.Block], bool]
-StoppingRule = Callable[[Array, Array, float], bool]  # (weights before, after, the epoch's error)
+# (weights, sums by winner, progress) -> sums
+type BatchRule = Callable[[Array, Array, float], Array]
+type OnlineRule = Callable[[online.Block], bool]
+# (weights before, weights after, the epoch's error) -> whether to stop
+type StoppingRule = Callable[[Array, Array, float], bool]
 
 FAIR_SAMPLE = 100  # rows; a stream that begins with fewer is treated as longer
 

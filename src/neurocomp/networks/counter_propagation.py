@@ -1,7 +1,5 @@
 """Hecht-Nielsen's counter-propagation: a lookup table whose cells are learnt."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

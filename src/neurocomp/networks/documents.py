@@ -1,7 +1,5 @@
 """A network as the document of a model file, and back."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fuzzy ART and Fuzzy ARTMAP, whose categories are boxes."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

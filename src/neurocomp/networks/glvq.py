@@ -1,7 +1,5 @@
 """Generalized LVQ, which descends a cost, and may learn its own metric as it does."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable

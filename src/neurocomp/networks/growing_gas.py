@@ -1,7 +1,5 @@
 """Fritzke's growing neural gas."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

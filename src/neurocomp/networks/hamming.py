@@ -1,7 +1,5 @@
 """Lippmann's Hamming net."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The base of the linear units that learn by Hebb's rule and its relatives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +23,7 @@ from neurocomp.networks.base import STEPS_AT_ONCE, check_counters
 from neurocomp.networks.streaming import Lesson, StreamingNetwork, by_cacheful
 from neurocomp.registry.checked import Decay
 
-Rule = Callable[..., None]  # a kernel, given (rows, centre, factor, rates, weights, levels, out)
+type Rule = Callable[..., None]  # a kernel of (rows, centre, factor, rates, weights, levels, out)
 
 DEFAULT_STEPS = 200_000
 

@@ -1,7 +1,5 @@
 """The base of the classifiers whose prototypes have fixed labels: where they start, and scores."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

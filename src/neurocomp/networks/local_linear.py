@@ -1,7 +1,5 @@
 """A self-organizing map whose units each hold a linear model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -21,7 +19,7 @@ from neurocomp.networks.supervised import PrototypeRegressor
 from neurocomp.networks.supervised_som import UNTRAINED, OnAMap
 from neurocomp.registry.checked import Decay, Shares, split_schedule
 
-Observer = Callable[[Array], ArrayLike]
+type Observer = Callable[[Array], ArrayLike]
 OBSERVATION_COST = 100_000  # cycles; a guess at what the two calls of a step take
 
 

@@ -1,7 +1,5 @@
 """A codebook's winners, errors and hits, for rows in memory, on disk, on Dask or on a device."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
@@ -21,7 +19,7 @@ from neurocomp.core.sparse import SparseTable, is_sparse
 from neurocomp.networks.base import on_one_state
 from neurocomp.networks.prototypes import PrototypeNetwork
 
-Mean = tuple[Any, Any]  # with the weight behind it
+type Mean = tuple[Any, Any]  # with the weight behind it
 
 
 def merge_means(one: Mean, other: Mean) -> Mean:

@@ -1,7 +1,5 @@
 """Kohonen's learning vector quantization."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The questions that a trained map answers. The work is done in `neurocomp.analysis`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

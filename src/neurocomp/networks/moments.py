@@ -1,7 +1,5 @@
 """The running mean and correlation of a stream."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """One linear unit that learns by Hebb's rule or a relative of it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

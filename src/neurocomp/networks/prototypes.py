@@ -1,7 +1,5 @@
 """The base of the networks that answer by their nearest prototype."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Vector quantization: competitive learning and k-means."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

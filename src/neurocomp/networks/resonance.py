@@ -1,7 +1,5 @@
 """ART1 and ART 2-A, whose categories are shared bits and directions."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Sanger's generalized Hebbian algorithm."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

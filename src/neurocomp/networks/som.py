@@ -1,7 +1,5 @@
 """Kohonen's self-organizing map."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The base of the networks that learn row by row, without a codebook."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 

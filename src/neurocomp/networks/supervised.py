@@ -1,7 +1,5 @@
 """What the networks that learn from labels or from numeric targets share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Self-organizing maps whose units answer with a class or a number."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from neurocomp.core.lattice import Lattice
 
-Features = Sequence[int | str]
+type Features = Sequence[int | str]
 
 PALETTE = (
     *("#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1", "#76b7b2", "#edc948", "#9c755f"),
@@ -59,12 +59,8 @@ def literal(text: Any) -> str:
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any]) -> None:
-    # Before Matplotlib 3.10, a name that starts with an underscore would be left out.
-    box = ax.legend(
-        handles, ["name"] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
-    )
-    for text, name in zip(box.get_texts(), names, strict=True):
-        text.set_text(literal(name))
+    labels = [literal(name) for name in names]
+    ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def learnt(model: Any, attribute: str) -> Any:

@@ -1,7 +1,5 @@
 """The outlines of units and clusters in the plane, which the pictures and the report share."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp.analysis.space import inner_edges

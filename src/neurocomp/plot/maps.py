@@ -127,7 +127,7 @@ def class_shares(
 
     ax, palette = common.axes(ax), np.array([*PALETTE, OTHER])
     draw_cells(ax, lattice, facecolors=EMPTY, edgecolors="white", linewidths=0.6)
-    ax.add_collection(PolyCollection(wedges, facecolors=palette[colours], linewidths=0))
+    ax.add_collection(PolyCollection(list(wedges), facecolors=palette[colours], linewidths=0))
     key = [
         (palette[place], name) for place, name in zip(places, classes, strict=True) if place >= 0
     ]

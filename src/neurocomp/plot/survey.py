@@ -1,7 +1,5 @@
 """What the report says about a map and its rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Calls a plugin's function, and checks what it returns before a kernel sees it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The four hooks. Each returns a dict from names to what they stand for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import pluggy
@@ -12,9 +10,9 @@ from neurocomp.core.lattice import Lattice, Shape
 hookspec = pluggy.HookspecMarker("neurocomp")
 hookimpl = pluggy.HookimplMarker("neurocomp")
 
-Topology = Callable[[Shape], Lattice]
-Neighbourhood = Callable[[Array, Array], Array]
-Schedule = Callable[[float, float, Array], Array]
+type Topology = Callable[[Shape], Lattice]
+type Neighbourhood = Callable[[Array, Array], Array]
+type Schedule = Callable[[float, float, Array], Array]
 
 
 @hookspec

@@ -1,7 +1,5 @@
 """Finds plugins, and keeps one that is broken from stopping the others."""
 
-from __future__ import annotations
-
 import threading
 import warnings
 from functools import cache

@@ -1,7 +1,5 @@
 """The built-in neighbourhoods: the share of a win that goes to a unit at each distance."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp.core.checks import Array

@@ -1,7 +1,5 @@
 """The built-in schedules: how a radius or a rate goes from its start to its end."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from neurocomp.core.checks import Array

@@ -1,7 +1,5 @@
 """The built-in topologies."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache, partial
 

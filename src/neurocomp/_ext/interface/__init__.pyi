@@ -1,6 +1,6 @@
 """The types of what kernels.pxi defines. The kernels check no shapes: their callers do."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
@@ -13,7 +13,7 @@ from neurocomp._ext.interface.resonance import ResonanceKernels
 from neurocomp._ext.interface.supervised import SupervisedKernels
 
 _Array = NDArray[Any]
-_Sparse: TypeAlias = tuple[_Array, _Array, _Array]
+type _Sparse = tuple[_Array, _Array, _Array]
 
 class Index(Protocol): ...
 
@@ -59,11 +59,11 @@ class Team(Protocol):
     size: int
     def disband(self) -> None: ...
 
-_Index: TypeAlias = Index
-_Layer: TypeAlias = Layer
-_Neighbourhood: TypeAlias = Neighbourhood
-_SparseLayer: TypeAlias = SparseLayer
-_Team: TypeAlias = Team
+type _Index = Index
+type _Layer = Layer
+type _Neighbourhood = Neighbourhood
+type _SparseLayer = SparseLayer
+type _Team = Team
 
 class Kernels(
     AnalysisKernels,

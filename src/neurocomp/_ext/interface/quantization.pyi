@@ -1,6 +1,6 @@
 """The types of what quantization.pxi, edges.pxi, gas.pxi and growing_gas.pxi define."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
@@ -38,7 +38,7 @@ class Growth(Protocol):
         first_step: int,
     ) -> int: ...
 
-_Edges: TypeAlias = Edges
+type _Edges = Edges
 
 class QuantizationKernels(Protocol):
     def Contest(
