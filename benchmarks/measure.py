@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+TURNS = 3
+
 
 def best_time(job: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
     """The shortest of as many runs as fit the budget, at least two, and the last result."""
@@ -19,6 +21,16 @@ def best_time(job: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
         result = job()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def in_turns(jobs: dict[str, Callable[[], Any]], budget: float) -> dict[str, tuple[float, Any]]:
+    """`best_time` of each job. They take turns, so that a busy spell falls on all alike."""
+    best = {name: best_time(job, budget / TURNS) for name, job in jobs.items()}
+    for _ in range(TURNS - 1):
+        for name, job in jobs.items():
+            if best[name][0] < 5 * budget:
+                best[name] = min(best[name][0], best_time(job, budget / TURNS)[0]), best[name][1]
+    return best
 
 
 def peak_megabytes(job: Callable[[], Any]) -> float:

@@ -9,7 +9,14 @@ from scipy.sparse import csr_matrix
 
 import neurocomp as nc
 from benchmarks import alternatives
-from benchmarks.measure import best_time, geometric_mean, peak_megabytes, print_header, print_row
+from benchmarks.measure import (
+    best_time,
+    geometric_mean,
+    in_turns,
+    peak_megabytes,
+    print_header,
+    print_row,
+)
 from benchmarks.workloads import Workload
 
 
@@ -26,9 +33,13 @@ def error(work: Workload, weights: np.ndarray) -> float:
     return float(nc.Codebook(weights).nearest(work.X[:50_000])[1].mean())
 
 
-def fastest(jobs: dict[str, Callable[[], Any]], budget: float) -> tuple[float, Any, str]:
-    timed = [(*best_time(job, budget), name) for name, job in jobs.items()]
-    return min(timed, key=lambda entry: entry[0])
+def race(
+    ours: Callable[[], Any], others: dict[str, Callable[[], Any]], budget: float
+) -> tuple[float, Any, float, Any, str]:
+    """Our time and result; then the fastest alternative's, and its name."""
+    timed = in_turns({"neurocomp": ours, **others}, budget)
+    name = min(others, key=lambda name: timed[name][0])
+    return *timed["neurocomp"], *timed[name], name
 
 
 def lookups(X: np.ndarray, W: np.ndarray) -> dict[str, Callable[[], Any]]:
@@ -36,14 +47,13 @@ def lookups(X: np.ndarray, W: np.ndarray) -> dict[str, Callable[[], Any]]:
 
 
 def online(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
-    ours, som = best_time(partial(train, work, "online"), budget)
     # sparse-som gets its input ready made, and only as many rows as it has steps.
     rows = csr_matrix(work.X[: work.n_steps])
     alternatives.numbasom(Workload("compile", work.X[:9], (3, 3)))
     jobs = {"sparse-som": partial(alternatives.sparse_som, work, rows)}
     if max(work.shape) > 2:  # it divides by zero on a smaller map
         jobs["numbasom"] = partial(alternatives.numbasom, work)
-    theirs, weights, name = fastest(jobs, budget)
+    ours, som, theirs, weights, name = race(partial(train, work, "online"), jobs, budget)
     cells = [1e6 * ours / work.n_steps, 1e6 * theirs / work.n_steps, name, theirs / ours]
     if not in_detail:
         return cells
@@ -56,9 +66,8 @@ def online(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
 
 
 def batch(work: Workload, budget: float, in_detail: bool = True) -> list[Any]:
-    ours, som = best_time(partial(train, work), budget)
-    name = fastest(lookups(work.X, work.start()), budget / 4)[2]
-    theirs, weights = best_time(partial(alternatives.stock_batch, work, name), budget)
+    jobs = {name: partial(alternatives.stock_batch, work, name) for name in alternatives.LOOKUPS}
+    ours, som, theirs, weights, name = race(partial(train, work), jobs, budget)
     cells = [1e3 * ours, 1e3 * theirs, name, theirs / ours]
     if not in_detail:
         return cells
@@ -70,8 +79,8 @@ def time_lookup(som: nc.SOM, X: np.ndarray, budget: float, in_detail: bool) -> l
     def first_call() -> np.ndarray:
         return nc.Codebook(som.weights_).winners(X)
 
-    ours, winners = best_time(partial(som.predict, X), budget)
-    theirs, others, name = fastest(lookups(X, som.weights_), budget)
+    jobs = lookups(X, som.weights_)
+    ours, winners, theirs, others, name = race(partial(som.predict, X), jobs, budget)
     cells = [1e3 * ours, 1e3 * theirs, name, theirs / ours]
     if not in_detail:
         return cells
