@@ -9,27 +9,34 @@ from typing import Any
 
 import numpy as np
 
-TURNS = 3
+PAUSE = 0.12  # seconds; the last job's idle BLAS and OpenMP threads spin for a moment
 
 
-def best_time(job: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
-    """The shortest of as many runs as fit the budget, at least two, and the last result."""
-    time.sleep(0.12)  # the last job's idle BLAS and OpenMP threads spin for a moment
-    times: list[float] = []
-    while sum(times) < budget or (len(times) < 2 and sum(times) < 5 * budget):
+def best_time(
+    job: Callable[[], Any], budget: float = 1.0, pause: float = PAUSE
+) -> tuple[float, Any]:
+    """The shortest of as many runs as fit the budget, two if they can be, and the last result."""
+    time.sleep(pause)
+    best, spent, n_runs = np.inf, 0.0, 0
+    while spent < budget or (n_runs < 2 and spent < 5 * budget):
         start = time.perf_counter()
         result = job()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        taken = time.perf_counter() - start
+        best, spent, n_runs = min(best, taken), spent + taken, n_runs + 1
+    return best, result
 
 
-def in_turns(jobs: dict[str, Callable[[], Any]], budget: float) -> dict[str, tuple[float, Any]]:
+def in_turns(
+    jobs: dict[str, Callable[[], Any]], budget: float, pause: float = PAUSE
+) -> dict[str, tuple[float, Any]]:
     """`best_time` of each job. They take turns, so that a busy spell falls on all alike."""
-    best = {name: best_time(job, budget / TURNS) for name, job in jobs.items()}
-    for _ in range(TURNS - 1):
+    turns = max(2, round(budget / (pause + 0.02)))
+    best = {name: best_time(job, budget / turns, pause) for name, job in jobs.items()}
+    for turn in range(1, turns):
         for name, job in jobs.items():
-            if best[name][0] < 5 * budget:
-                best[name] = min(best[name][0], best_time(job, budget / TURNS)[0]), best[name][1]
+            shortest, result = best[name]
+            if turn * shortest < 5 * budget:
+                best[name] = min(shortest, best_time(job, budget / turns, pause)[0]), result
     return best
 
 

@@ -1,6 +1,6 @@
 """What other settings cost, as a multiple of the plain case's time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import neurocomp as nc
-from benchmarks.measure import best_time, print_header, print_row
+from benchmarks.measure import in_turns, print_header, print_row
 from benchmarks.som import train
 from benchmarks.workloads import Workload
 
@@ -52,21 +52,21 @@ SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def time_job(job: str, work: Workload, budget: float, convert: Any = None, **options: Any) -> float:
+def call(job: str, work: Workload, convert: Any = None, **options: Any) -> Callable[[], Any]:
     if convert:
         start = work.start()
         work = replace(work, X=convert(work.X))
         work.start = lambda: start
     if job == "lookup":
-        return best_time(partial(train(work, **options).predict, work.X), budget)[0]
-    return best_time(partial(train, work, job, **options), budget)[0]
+        return partial(train(work, **options).predict, work.X)
+    return partial(train, work, job, **options)
 
 
 def compare(job: str, workloads: Iterable[Workload], budget: float) -> None:
     nc.register(plugin := Plugin())
     print_header(f"Time over the plain case's: {job}", "Workload", *SETTINGS)
     for work in workloads:
-        plain = time_job(job, work, budget)
-        times = [time_job(job, work, budget, **options) for options in SETTINGS.values()]
-        print_row(work.name, *(time / plain for time in times))
+        calls = {name: call(job, work, **options) for name, options in SETTINGS.items()}
+        timed = in_turns({"plain": call(job, work), **calls}, budget, pause=0)
+        print_row(work.name, *(timed[name][0] / timed["plain"][0] for name in SETTINGS))
     nc.unregister(plugin)
