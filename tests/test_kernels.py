@@ -140,6 +140,16 @@ def test_every_plan_gives_the_same_exact_answer(case, size, dtype):
             assert_array_equal(units, truth.argsort(axis=1, kind="stable")[:, :k])
 
 
+@both_types
+@pytest.mark.parametrize("d", [1, 3, 8, 15, 16, 17, 41])
+def test_a_table_stored_by_column_is_turned_whole(rng, d, dtype):
+    for n in (1, 7, 16, 255, 601):
+        columns = rng.normal(size=(d, n + 3)).astype(dtype)[:, 3:]
+        rows = np.full((n + 1, d), 7, dtype)
+        kernels(dtype).Columns(columns).fill(rows, 0, n)
+        assert_array_equal(rows, [*columns.T, [7] * d])
+
+
 @pytest.mark.parametrize(("d", "reduced"), [(3, False), (200, True)])
 def test_structure_is_used_and_noise_is_not(rng, d, reduced):
     def best_plan(X, W):

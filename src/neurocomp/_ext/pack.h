@@ -170,20 +170,23 @@ INLINE void deal_parts(vf_part a, vf_part b, vf_part *evens, vf_part *odds) {
     *evens = a, *odds = b;
 #endif
 }
-INLINE void vf_deal(vf a, vf b, vf *evens, vf *odds) {
-    vf_part all[2 * PARTS(vf)];
-    EACH(i, PARTS(vf)) all[i] = a.part[i], all[PARTS(vf) + i] = b.part[i];
-    EACH(i, PARTS(vf)) deal_parts(all[2 * i], all[2 * i + 1], evens->part + i, odds->part + i);
-}
 
-/* Operations on 16 packs at once, which cost a fraction of 16 that cross lanes. They overwrite. */
-INLINE void vf_transpose(vf *a) {
-    EACH(round, 4) {
-        vf b[16];
-        EACH(i, 8) vf_deal(a[2 * i], a[2 * i + 1], b + i, b + 8 + i);
-        EACH(i, 16) a[i] = b[i];
+/* Operations on as many packs as they have lanes, which cost a fraction of that many operations
+ * across lanes. They overwrite. */
+#define DEFINE_TRANSPOSE(v, deal, n) \
+    INLINE void v##_deal(v a, v b, v *evens, v *odds) { \
+        v##_part all[2 * PARTS(v)]; \
+        EACH(i, PARTS(v)) all[i] = a.part[i], all[PARTS(v) + i] = b.part[i]; \
+        EACH(i, PARTS(v)) deal(all[2 * i], all[2 * i + 1], evens->part + i, odds->part + i); \
+    } \
+    INLINE void v##_transpose(v *a) { \
+        EACH(round, n == 16 ? 4 : 3) { \
+            v b[n]; \
+            EACH(i, n / 2) v##_deal(a[2 * i], a[2 * i + 1], b + i, b + n / 2 + i); \
+            EACH(i, n) a[i] = b[i]; \
+        } \
     }
-}
+DEFINE_TRANSPOSE(vf, deal_parts, 16)
 #define FOLD_EACH(op) \
     EACH(round, 4) EACH(i, 8 >> round) \
         { vf evens, odds; vf_deal(a[2 * i], a[2 * i + 1], &evens, &odds); a[i] = op(evens, odds); } \
@@ -238,6 +241,7 @@ DEFINE_PACK(vr, float, s)
 #define vr_store_floats vr_store
 #define vd_load_reals vd_load_floats
 #define vd_load_some_reals(p, n) vd_widen(vf_load_some(p, n))
+#define deal_real_parts deal_parts
 #else
 typedef double real;
 DEFINE_PACK(vr, double, d)
@@ -245,7 +249,21 @@ DEFINE_PACK(vr, double, d)
 INLINE void vr_store_floats(float *p, vr a) { vd b; memcpy(&b, &a, 64); vd_store_floats(p, b); }
 #define vd_load_reals vd_load
 #define vd_load_some_reals vd_load_some
+INLINE void deal_real_parts(vr_part a, vr_part b, vr_part *evens, vr_part *odds) {
+#if NATIVE == 64
+    *evens = _mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), b);
+    *odds = _mm512_permutex2var_pd(a, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), b);
+#elif NATIVE == 32
+    *evens = _mm256_permute4x64_pd(_mm256_unpacklo_pd(a, b), 0xD8);
+    *odds = _mm256_permute4x64_pd(_mm256_unpackhi_pd(a, b), 0xD8);
+#elif NATIVE
+    *evens = (vr_part){a[0], b[0]}, *odds = (vr_part){a[1], b[1]};
+#else
+    *evens = a, *odds = b;
 #endif
+}
+#endif
+DEFINE_TRANSPOSE(vr, deal_real_parts, REAL_LANES)
 
 /* Kernels pass constant flags to their helpers to specialise a loop, which needs real inlining. */
 #ifdef __GNUC__

@@ -75,6 +75,7 @@ cdef extern from "pack.h" nogil:
     vr vr_load_some(const real* p, int n)
     void vr_store(real* p, vr a)
     void vr_store_floats(float* p, vr a)
+    void vr_transpose(vr* as_many_as_lanes)
     void vr_store_some(real* p, vr a, int n)
     vr vr_add(vr a, vr b)
     vr vr_sub(vr a, vr b)

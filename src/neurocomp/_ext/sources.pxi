@@ -11,27 +11,30 @@ cdef class Columns(Source):
         self.n_rows, self.row_bytes = self.columns.shape[1], self.columns.shape[0] * sizeof(real)
 
     cdef void read(self, Py_ssize_t start, Py_ssize_t n, void* out) noexcept nogil:
-        cdef Py_ssize_t block, stop, f = 0, d = self.columns.shape[0]
+        cdef Py_ssize_t block, f, count, d = self.columns.shape[0]
         for block in range(0, n, 256):
-            f, stop = 0, min(block + 256, n)
-            while f + 8 <= d:
-                self.copy(f, 8, start + block, stop - block, <real*>out + block * d)
-                f += 8
-            while f < d:
-                self.copy(f, 1, start + block, stop - block, <real*>out + block * d)
-                f += 1
+            count = min(256, n - block)
+            for f from 0 <= f <= d - LANES by LANES:
+                self.copy(f, LANES, start + block, count, <real*>out + block * d)
+            if d % LANES:
+                self.copy(d - d % LANES, d % LANES, start + block, count, <real*>out + block * d)
 
     cdef inline void copy(
-        self, Py_ssize_t f, int count, Py_ssize_t start, Py_ssize_t n, real* out
+        self, Py_ssize_t f, int width, Py_ssize_t start, Py_ssize_t n, real* out
     ) noexcept nogil:
         cdef Py_ssize_t row, i, d = self.columns.shape[0]
         cdef Py_ssize_t pitch = self.columns.strides[0] // <Py_ssize_t>sizeof(real)
         cdef const real* source = &self.columns[f, start]
-        cdef Py_ssize_t ahead = 8 * pitch if f + 16 <= d else n - f * pitch  # to the next copy
-        for row in range(n):
-            prefetch(source + (row & 7) * pitch + row + ahead)
-            for i in range(count):
-                out[row * d + f + i] = source[i * pitch + row]
+        cdef Py_ssize_t ahead = LANES * pitch if f + LANES < d else n - f * pitch  # the next copy
+        cdef vr packs[LANES]
+        for row from 0 <= row < n by LANES:
+            for i in range(LANES):
+                prefetch(source + i * pitch + row + ahead)
+                packs[i] = load_part(source + min(i, width - 1) * pitch + row, n - row)
+            vr_transpose(packs)
+            for i in range(LANES):
+                if row + i < n:
+                    vr_store_some(out + (row + i) * d + f, packs[i], width)
 
     def fill(self, real[:, ::1] out, Py_ssize_t start, Py_ssize_t stop):
         with nogil:
