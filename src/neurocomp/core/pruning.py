@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 FEWEST_TILED_UNITS = 128
 DIMENSIONS = (16, 32, 64, 128)  # a reduced point: the axes, and the length of the rest
-STALENESS = 0.08  # the share of a search's work that a plan made afresh is expected to save
+STALENESS = 0.04  # the share of a search's work that a plan made afresh is expected to save
 
 
 class Plan(NamedTuple):
@@ -152,4 +152,4 @@ class Indexes:
         may_pay = best.cost > self.brute_force.cost / 4 + 1.5 * tiling(d)
         if m >= FEWEST_TILED_UNITS and (d <= 128 or self.gaps) and may_pay:
             best, spent = min(best, trial(0, True)), spent + tiling(d)
-        return best, 2 * spent * n_rows  # the other cores are mostly idle meanwhile
+        return best, 4 * spent * n_rows  # as timed, with Python's share and the other cores idle
