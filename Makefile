@@ -67,7 +67,8 @@ clean:
 	touch $@ .venv/built
 
 .venv/built: .venv/installed setup.py $(wildcard $(addprefix src/neurocomp/*/*.,h pxi pyx))
-	if [ -n "$(filter-out $<,$?)" ]; then $(BIN)/python setup.py --quiet build_ext --inplace; fi
+	@if [ ! -e $@ ] || [ -n "$$(find $(filter-out $<,$^) -newer $@)" ]; then \
+	$(BIN)/python setup.py --quiet build_ext --inplace; fi
 	touch $@
 
 # Every dependency, and every extra but PyTorch, at exactly its floor.
