@@ -112,7 +112,8 @@ def trustworthiness_and_continuity(
         kth = ranked[:, k - 1 : k]
         chance = (k - (ranked[:, :k] < kth).sum(axis=1)) / (ranked == kth).sum(axis=1)
         row, place = np.nonzero(on_map[:, k:] <= kth)
-        untrue = np.where(on_map[row, k + place] < kth[row, 0], 1, chance[row]) * (place + 1)
+        is_inside = on_map[row, k + place] < kth[row, 0]
+        untrue = np.where(is_inside, 1, chance[row]) * (place + 1)
         # A neighbour in the data has any rank on the map from low + 1 to high.
         low, high = (
             np.array(

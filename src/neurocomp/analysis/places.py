@@ -47,7 +47,8 @@ def _projections(lattice: Lattice, points: Array) -> Array:
     sources, targets = np.concatenate([edges, edges[:, ::-1]]).T
     steps = lattice.positions[targets] - lattice.positions[sources]
     spreads = np.zeros((m, steps.shape[1], steps.shape[1]))
-    np.add.at(spreads, sources, steps[:, :, None] * steps[:, None])
+    squares = steps[:, :, None] * steps[:, None]
+    np.add.at(spreads, sources, squares)
     centred, slopes = points - points.mean(axis=0), []
     for along in steps.T:
         graph = sparse.csr_array((along, (sources, targets)), (m, m))

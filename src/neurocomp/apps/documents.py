@@ -138,7 +138,8 @@ class DocumentMap(BaseEstimator):
             shared = self._weights_of([query]) @ self.word_weights_.T
             vector, overlaps = self._mean_document(shared), shared.toarray()[0]
             wordiest = np.argsort(-overlaps, kind="stable")[: min(k, shared.nnz)]
-            near = np.union1d(self._near(vector, 20 * k), wordiest[self.units_[wordiest] >= 0])
+            placed = wordiest[self.units_[wordiest] >= 0]
+            near = np.union1d(self._near(vector, 20 * k), placed)
             scores = (self.vectors_[near] @ vector[0] + overlaps[near]) / 2
         else:
             near = self._near(vector := _directions([query]), 20 * k)

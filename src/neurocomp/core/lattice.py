@@ -32,7 +32,10 @@ class DistanceTable:
         """Given a value for each level, the values from some units to every unit."""
         lines = np.arange(self.n_lines)[:, None] * self.index.shape[1]
         offsets = (lines + np.arange(len(self.origins) // self.n_lines)).ravel()
-        return by_level[self.index.ravel()[np.add.outer(self.origins[units], offsets)]]
+        starts = self.origins[units]
+        places = np.add.outer(starts, offsets)
+        levels = self.index.ravel()[places]
+        return by_level[levels]
 
     def neighbourhood(self, dtype: Any) -> Neighbourhood:
         return kernels(dtype).Neighbourhood(

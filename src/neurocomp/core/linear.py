@@ -64,5 +64,9 @@ def principal_axes(centred: Array, weights: Array | None) -> tuple[Array, Array]
     variances, turn = np.linalg.eigh(multiply(np.ascontiguousarray(coordinates.T), coordinates))
     axes = multiply(np.ascontiguousarray(turn.T[::-1]), axes)
     # An axis has no sign of its own; fix one so that maps do not flip from run to run.
-    axes[(axes * np.linspace(2, 1, axes.shape[1])).sum(axis=1) < 0] *= -1
-    return axes, size * np.sqrt(np.maximum(variances[::-1], 0))
+    ramp = np.linspace(2, 1, axes.shape[1])
+    is_backward = (axes * ramp).sum(axis=1) < 0
+    axes[is_backward] *= -1
+    variances = np.maximum(variances[::-1], 0)
+    spreads = np.sqrt(variances)
+    return axes, size * spreads

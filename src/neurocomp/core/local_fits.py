@@ -92,7 +92,8 @@ def _solve(
     pieces = np.array_split(np.arange(len(own)), 1 + own.size * d // LONGEST_TASK)
     inverses = np.concatenate([np.linalg.inv(shared[piece, :, x]) for piece in pieces])
     coefficients = inverses @ shared[:, :, y]
-    fitted = np.sum(coefficients * (2 * own[:, :, y] - own[:, :, x] @ coefficients))
+    fitted = (coefficients * (2 * own[:, :, y] - own[:, :, x] @ coefficients)).sum()
     squared_error = max(np.einsum("mkk->", moments[:, y, y]) - fitted, 0)
-    left = 1 - DOF_PENALTY * np.sum(inverses * own[:, :, x]) / moments[:, 0, 0].sum()
+    freedom = (inverses * own[:, :, x]).sum()
+    left = 1 - DOF_PENALTY * freedom / moments[:, 0, 0].sum()
     return Planes(squared_error / left**2 if left > 0 else np.inf, sigma, coefficients)
