@@ -45,24 +45,29 @@ def kernels(instruction_set, bits):
     return extension(name, source, INSTRUCTION_SETS[instruction_set], [("REAL_BITS", str(bits))])
 
 
-setup(
-    ext_modules=cythonize(
-        [
-            extension("cpu", SOURCE / "cpu.pyx"),
-            extension("crew", SOURCE / "crew.pyx"),
-            *(kernels(name, bits) for name in INSTRUCTION_SETS for bits in (32, 64)),
-        ],
-        build_dir="build/c",
-        include_path=[str(SOURCE), "src"],
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            "binding": False,
-            "boundscheck": False,
-            "cdivision": True,
-            "initializedcheck": False,
-            "wraparound": False,
+if __name__ == "__main__":  # Cython's worker processes import this file
+    setup(
+        ext_modules=cythonize(
+            [
+                extension("cpu", SOURCE / "cpu.pyx"),
+                extension("crew", SOURCE / "crew.pyx"),
+                *(kernels(name, bits) for name in INSTRUCTION_SETS for bits in (32, 64)),
+            ],
+            build_dir="build/c",
+            nthreads=min(os.cpu_count() or 1, 8),
+            include_path=[str(SOURCE), "src"],
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "binding": False,
+                "boundscheck": False,
+                "cdivision": True,
+                "initializedcheck": False,
+                "wraparound": False,
+            },
+        ),
+        options={
+            "build_ext": {"parallel": os.cpu_count()},
+            "bdist_wheel": {"py_limited_api": "cp314"},
         },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp314"}},
-)
+    )
